@@ -1,0 +1,161 @@
+"""The interval ball. Its worst case gives each outcome its lower bound, then fills the lowest."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from revi import checks
+from revi.balls.base import Ball
+from revi.io.arrays import compressed, pair_rows
+from revi.kernels.compiling import Floats, Ints, implements
+from revi.kernels.lanes import LANES, first, load, maximum, minimum, store, where
+from revi.kernels.quantile import fill_lowest, write_filled
+from revi.kernels.rows import Row, dual, tilt
+from revi.model import MDP, checked_model
+from revi.outcomes import padded
+
+_SLACK = 1e-9  # By how much rounding may make bounds miss a sum of 1.
+
+
+class IntervalParameters(NamedTuple):
+    radius: Floats
+    lower: Floats  # For each outcome. Empty where the radius gives the bounds.
+    upper: Floats
+
+
+class Interval(Ball):
+    """The distributions `q` with ``abs(q - p) <= radius``, or ``lower <= q <= upper``.
+
+    Either way, `q` is 0 wherever `p` is.
+
+    Parameters
+    ----------
+    radius : float or array_like, shape (S, A)
+    lower, upper : array_like, shaped like a model's `P`
+        Bounds on each transition, in place of a radius. For `worst_case`, shape (n,).
+    action_axis : {1, 0}
+        As in `MDP.from_arrays`.
+
+    Examples
+    --------
+    >>> Interval(0.25).worst_case([0.5, 0.5], [0.0, 4.0])
+    (1.0, array([0.75, 0.25]))
+    >>> Interval(lower=[0.25, 0.5], upper=[1.0, 1.0]).worst_case([0.3, 0.7], [0.0, 4.0])
+    (2.0, array([0.5, 0.5]))
+    """
+
+    _parameters = IntervalParameters
+
+    def __init__(
+        self,
+        radius: ArrayLike | None = None,
+        *,
+        lower: Any = None,
+        upper: Any = None,
+        action_axis: int = 1,
+    ) -> None:
+        self._is_centred = lower is None and upper is None
+        if (radius is None) == self._is_centred or (lower is None) != (upper is None):
+            raise TypeError("Interval takes either a radius, or both lower= and upper=.")
+        super().__init__(0.0 if radius is None else radius)
+        given = {} if self._is_centred else {"lower": lower, "upper": upper}
+        self._bounds = [_as_rows(name, bound, action_axis) for name, bound in given.items()]
+
+    @classmethod
+    def from_table(cls, source: Any, mdp: MDP, **options: Any) -> Interval:
+        """Read the bounds for `mdp` from a table's columns `lower` and `upper`.
+
+        `source` and `options` are as in `MDP.from_table`, and may be the model's own table.
+        """
+        from revi.io.tables import read_bounds
+
+        lower, upper = read_bounds(source, checked_model(mdp)._outcomes.names, **options)
+        return cls(lower=lower, upper=upper)
+
+    def __repr__(self) -> str:
+        return (
+            super().__repr__()
+            if self._is_centred
+            else f"Interval(<bounds on {self._bounds[1].nnz:,} transitions>)"
+        )
+
+    def _key(self) -> list[Any]:
+        return [
+            *super()._key(),
+            *(part for b in self._bounds for part in (b.indptr, b.indices, b.data)),
+        ]
+
+    def _extras(self, mdp: MDP) -> tuple[Any, ...]:
+        if self._is_centred:
+            return np.empty(0), np.empty(0)
+        listing, names, n_states = mdp._outcomes.listing, mdp._outcomes.names, mdp.n_states
+        pair, successor, used = listing.pairs(), listing.successor % n_states, mdp.available.ravel()
+        for bound in self._bounds:
+            if bound.shape[1] != n_states or bound.shape[0] not in (
+                used.size,
+                pair.max(initial=0) + 1,
+            ):
+                raise ValueError(
+                    f"The bounds have {bound.shape} rows and columns, and the model has {used.size, n_states}."
+                )
+        lower, upper = (bound[pair, successor] for bound in self._bounds)
+        listed = sp.csr_array((np.ones(pair.size), (pair, successor)), shape=self._bounds[0].shape)
+        either = self._bounds[0] + self._bounds[1]
+        outside = np.zeros(used.size)
+        outside[: either.shape[0]] = (either - either.multiply(listed > 0)).sum(axis=1)
+        least, most = listing.by_pair(np.add, lower), listing.by_pair(np.add, upper)
+        faults = {
+            "allow a successor that the model does not list. Give it some probability there": outside > 0,
+            "are for a successor that has several rewards. Merge those outcomes": listing.by_pair(np.maximum, listed[pair, successor]) > 1,
+            "have a lower bound above its upper bound. Swap them": listing.by_pair(np.maximum, lower > upper) > 0,
+            "hold no distribution: the lower ones sum to {least:.12g}, above 1. Lower them": least > 1 + _SLACK,
+            "hold no distribution: the upper ones sum to {most:.12g}, below 1. Raise them": most < 1 - _SLACK,
+        }  # fmt: skip
+        for fault, found in faults.items():
+            for bad in np.flatnonzero(found & used)[:1]:
+                raise ValueError(
+                    f"The bounds for {names.of_pair(bad)} {fault.format(least=least[bad], most=most[bad])}."
+                )
+        return padded(lower, np.float64), padded(upper, np.float64)
+
+
+def _as_rows(name: str, bound: Any, action_axis: int) -> Any:
+    is_one_row = not sp.issparse(bound) and np.isscalar(next(iter(np.atleast_1d(bound)[:1]), 0.0))
+    rows = (
+        checks.finite(name, bound).reshape(1, -1)
+        if is_one_row
+        else pair_rows(name, bound, action_axis)
+    )
+    rows = compressed(name, rows).copy()
+    for bad in np.flatnonzero(~((rows.data >= 0) & (rows.data <= 1)))[:1]:
+        place = (
+            f"row {np.searchsorted(rows.indptr, bad, 'right') - 1}, successor {rows.indices[bad]}"
+        )
+        raise ValueError(
+            f"{name} is {rows.data[bad]} at {place}. It must be a probability, from 0 to 1."
+        )
+    return rows
+
+
+@implements(dual, IntervalParameters)
+def _dual(ball: IntervalParameters, row: Row, radius: float, hint: float) -> Any:
+    for j in range(0, row.size, LANES):
+        lower, upper = maximum(load(row.p, j) - radius, 0.0), minimum(load(row.p, j) + radius, 1.0)
+        if ball.lower.size:
+            lower, upper = load(ball.lower, row.first + j), load(ball.upper, row.first + j)
+        live = first(row.size - j)
+        store(row.spare[0], j, where(live, lower, 0.0))
+        store(row.spare[1], j, where(live, maximum(upper - lower, 0.0), 0.0))
+    value, pivot, hint = fill_lowest(row, hint)
+    return value, 0.0, hint, pivot
+
+
+@implements(tilt, IntervalParameters)
+def _tilt(
+    ball: IntervalParameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints
+) -> int:
+    return write_filled(row, answer[3], q)

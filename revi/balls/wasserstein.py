@@ -1,0 +1,175 @@
+"""The 1-Wasserstein ball.
+
+At a price for distance, each outcome's mass goes where value plus cost is least. The worst case
+mixes two such plans, one that travels too far and one that does not. The search prices distance
+so that the two tie, and stops when no third plan beats them there.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from revi import checks
+from revi.balls.base import Ball
+from revi.balls.nominal import mean_above
+from revi.kernels.compiling import EPSILON, Floats, Ints, implements, inlined, kernel
+from revi.kernels.lanes import LANES, counting, least, load, minimum, repeat, where
+from revi.kernels.rows import Row, dual, tilt
+from revi.model import MDP
+
+
+class WassersteinParameters(NamedTuple):
+    radius: Floats
+    distance: Floats
+
+
+class Wasserstein(Ball):
+    """The distributions that `p` can be carried to, at a total of mass times distance <= `radius`.
+
+    Mass that moves earns the pair's lowest reward. A backup costs S operations for each outcome.
+
+    Parameters
+    ----------
+    radius : float or array_like, shape (S, A)
+    distance : array_like, shape (S, S)
+        ``distance[s, t]`` is the cost of moving mass from `s` to `t`: not negative, and 0 on
+        the diagonal.
+
+    Examples
+    --------
+    >>> Wasserstein(0.5, [[0, 2], [2, 0]]).worst_case([0.5, 0.5], [0.0, 4.0])
+    (1.0, array([0.75, 0.25]))
+    """
+
+    _parameters = WassersteinParameters
+
+    def __init__(self, radius: ArrayLike, distance: ArrayLike) -> None:
+        super().__init__(radius)
+        self._distance = matrix = checks.finite("distance", distance)
+        if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+            raise ValueError(
+                f"distance must be a square (S, S) matrix, not of shape {matrix.shape}."
+            )
+        checks.require("distance", matrix, matrix >= 0, "0 or more")
+        checks.require("The diagonal of distance", matrix.diagonal(), matrix.diagonal() == 0, "0")
+
+    @property
+    def distance(self) -> Floats:
+        """A copy of the `(S, S)` ground distance."""
+        return self._distance.copy()
+
+    def _options(self) -> dict[str, Any]:
+        return {"distance": self._distance}
+
+    def _extras(self, mdp: MDP) -> tuple[Any, ...]:
+        if len(self._distance) != mdp.n_states:
+            raise ValueError(
+                f"distance has shape {self._distance.shape}, and there are {mdp.n_states} states. "
+                "Give it a row and a column for each."
+            )
+        return (self._distance,)
+
+    def _most_moved(self, width: Any) -> Any:
+        return 2 * width
+
+    def _cost(self, mdp: MDP) -> int:
+        return mdp.n_states
+
+
+class _Plan(NamedTuple):
+    price: float
+    fall: float  # How much lower the mean gets.
+    travel: float
+
+
+@kernel
+def _cheapest(
+    distance: Floats, values: Floats, discount: float, price: float, begin: int, end: int
+) -> tuple[float, int]:
+    """Return the least of value plus cost over the states `begin:end`, and where it is."""
+    best, place = np.inf, -1
+    if end - begin >= LANES:
+        bests, places = repeat(np.inf), repeat(-1.0)
+        for start in range(begin, end, LANES):
+            at = min(start, end - LANES)
+            offers = discount * load(values, at) + price * load(distance, at)
+            places, bests = (
+                where(offers < bests, counting() + float(at), places),
+                minimum(bests, offers),
+            )
+        return least(bests), int(least(where(bests == least(bests), places, np.inf)))
+    for state in range(begin, end):
+        if discount * values[state] + price * distance[state] < best:
+            best, place = discount * values[state] + price * distance[state], state
+    return best, place
+
+
+@inlined
+def _destination(ball: WassersteinParameters, row: Row, j: int, price: float) -> tuple[int, float]:
+    """Return the state that outcome `j` goes to at this price, or -1, and how far that is."""
+    n_states, outlook = ball.distance.shape[0], row.outlook
+    origin = row.successor[row.first + j] % n_states
+    distance, best, place = ball.distance[origin], row.v[j], -1
+    for begin, end in ((origin - origin, origin), (origin + 1, n_states)):
+        offer, state = _cheapest(distance, outlook.values, outlook.discount, price, begin, end)
+        if offer < best:
+            best, place = offer, state
+    return place, distance[place] if place >= 0 else 0.0
+
+
+@implements(dual, WassersteinParameters)
+def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> Any:
+    near = far = _Plan(np.inf, 0.0, 0.0)
+    price, share = 0.0, 0.0
+    while True:
+        fall = travel = 0.0
+        for j in range(row.size):
+            state, length = _destination(ball, row, j, price)
+            if state >= 0:
+                fall += row.p[j] * (row.v[j] - row.outlook.discount * row.outlook.values[state])
+                travel += row.p[j] * length
+        if price > 0.0 and not (
+            fall - near.fall - price * (travel - near.travel) > 4 * EPSILON * fall
+            and near.travel <= travel < far.travel
+            and fall > near.fall
+        ):
+            break
+        if travel <= radius:
+            near, share = _Plan(price, fall, travel), 0.0
+            if price == 0.0:
+                break
+        else:
+            far = _Plan(price, fall, travel)
+        share = (radius - near.travel) / (far.travel - near.travel)
+        price = (far.fall - near.fall) / (far.travel - near.travel)
+        if not 0.0 < price < np.inf:
+            break
+    fall = near.fall + share * (far.fall - near.fall)
+    return (
+        row.lowest + (mean_above(row, row.lowest) - fall),
+        0.0,
+        hint,
+        near.price,
+        far.price,
+        share,
+    )
+
+
+@implements(tilt, WassersteinParameters)
+def _tilt(
+    ball: WassersteinParameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints
+) -> int:
+    length = row.size
+    for j in range(row.size):
+        q[j] = 0.0
+        for price, share in ((answer[3], 1.0 - answer[5]), (answer[4], answer[5])):
+            state = _destination(ball, row, j, price)[0] if price < np.inf and share > 0.0 else -1
+            if state < 0:
+                q[j] += share * row.p[j]
+            else:
+                q[length], to[length] = share * row.p[j], state
+                length += 1
+    return length

@@ -1,0 +1,1 @@
+"""Sources of models, and the formats that they are saved in."""

@@ -1,0 +1,171 @@
+"""Weighted quantiles of a row: the core of every ball that trims mass from the top."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from revi.kernels.compiling import Floats, inlined, kernel
+from revi.kernels.lanes import (
+    LANES,
+    counting,
+    greatest,
+    least,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    store,
+    total,
+    where,
+)
+from revi.kernels.rows import Row
+
+_NARROW = 16  # Up to here, comparing all pairs costs less than a mispredicted branch.
+
+
+@inlined
+def find_pivot(row: Row, mass: float, hint: float) -> tuple[float, float]:
+    """Return the lowest value that has at most `mass` above it, and a hint: its place."""
+    p, v, size = row.p, row.v, row.size
+    if row.lowest == row.highest:
+        return row.lowest, hint
+    if size <= LANES:
+        return _compare_all(row, mass), hint
+    guess = v[np.uint64(min(int(hint), size - 1))]
+    over, level = _mass_over_and_at(p, v, size, guess)
+    if over <= mass <= over + level:
+        return guess, hint
+    if size <= _NARROW:
+        pivot = _compare_all(row, mass)
+    elif over > mass:
+        pivot = _search(p, v, size, mass, guess, over, row.highest, 0.0)
+    else:
+        pivot = _search(p, v, size, mass, row.lowest, 1.0, guess, over)
+    return pivot, float(place_of(v, size, pivot))
+
+
+@inlined
+def _compare_all(row: Row, mass: float) -> float:
+    pivot = repeat(row.highest)
+    for j in range(0, row.size, LANES):
+        candidates, above = load(row.v, j), repeat(0.0)
+        for i in range(np.uint64(row.size)):
+            above += where(row.v[i] > candidates, row.p[i], 0.0)
+        pivot = minimum(pivot, where(above <= mass, candidates, np.inf))
+    return float(least(pivot))
+
+
+@inlined
+def _mass_over_and_at(p: Floats, v: Floats, size: int, pivot: float) -> tuple[float, float]:
+    over, level = repeat(0.0), repeat(0.0)
+    for j in range(0, size, LANES):
+        over += where(load(v, j) > pivot, load(p, j), 0.0)
+        level += where(load(v, j) == pivot, load(p, j), 0.0)
+    return total(over), total(level)
+
+
+@kernel
+def _search(
+    p: Floats, v: Floats, size: int, mass: float, low: float, over_low: float, high: float,
+    over_high: float,
+) -> float:  # fmt: skip
+    """Close in on a pivot in `[low, high]`. Each step moves one end to a value of the row."""
+    step = 0
+    while low < high:
+        share = (over_low - mass) / (over_low - over_high)
+        step += 1
+        if (step > 4 and step % 2) or not 0.0 <= share < 1.0:  # Interpolation alone can crawl.
+            share = 0.5
+        cut = low + share * (high - low)
+        if cut >= high:
+            cut = low
+        over, under, upper = repeat(0.0), repeat(low), repeat(high)
+        for j in range(0, size, LANES):
+            values = load(v, j)
+            is_over = values > cut
+            over += where(is_over, load(p, j), 0.0)
+            upper = minimum(upper, where(is_over, values, high))
+            under = maximum(under, where(is_over, low, values))
+        if total(over) > mass:
+            low, over_low = least(upper), total(over)
+        else:
+            high, over_high = greatest(under), total(over)
+    return high
+
+
+@inlined
+def place_of(v: Floats, size: int, value: float) -> int:
+    """Return the first place of a value that the row holds."""
+    place, places = repeat(float(size - 1)), counting()
+    for j in range(0, size, LANES):
+        place = minimum(place, where(load(v, j) == value, places, np.inf))
+        places += float(LANES)
+    return int(least(place))
+
+
+@inlined
+def capped_mean(row: Row, pivot: float) -> float:
+    """Return the sum of `p * (min(v, pivot) - lowest)`."""
+    capped = repeat(0.0)
+    for j in range(0, row.size, LANES):
+        capped += load(row.p, j) * (minimum(load(row.v, j), pivot) - row.lowest)
+    return float(total(capped))
+
+
+@inlined
+def trim(row: Row, pivot: float, mass: float, q: Floats) -> float:
+    """Write `p`, less `mass` at and above the pivot. Return the mass taken."""
+    over, level = _mass_over_and_at(row.p, row.v, row.size, pivot)
+    taken = min(max(mass - over, 0.0), level)
+    kept = 1.0 - taken / level if level > 0.0 else 0.0
+    for j in range(0, row.size, LANES):
+        values = load(row.v, j)
+        store(q, j, load(row.p, j) * where(values < pivot, 1.0, where(values > pivot, 0.0, kept)))
+    return over + taken
+
+
+@inlined
+def fill_lowest(row: Row, hint: float) -> tuple[float, float, float]:
+    """Return the worst case between bounds on each outcome, its pivot, and a hint.
+
+    The bounds are `row.spare[0]`, and that plus `row.spare[1]`. Outcomes below the pivot get
+    their upper bound, and those above it their lower bound.
+    """
+    lower = row.spare[0]
+    for j in range(0, row.size, LANES):
+        store(row.spare[2], j, load(row.v, j) * -1.0)
+    negated, hint = find_pivot(_mirrored(row), _free_mass(row), hint)
+    excess = repeat(0.0)
+    for j in range(0, row.size, LANES):
+        above = load(row.v, j) + negated
+        excess += load(lower, j) * above + load(row.spare[1], j) * minimum(above, 0.0)
+    return total(excess) - negated, -negated, hint
+
+
+@inlined
+def write_filled(row: Row, pivot: float, q: Floats) -> int:
+    """Write the distribution that `fill_lowest` found, and return its length."""
+    under, level = _mass_over_and_at(row.spare[1], row.spare[2], row.size, -pivot)
+    share = min(max(_free_mass(row) - under, 0.0) / level, 1.0) if level > 0.0 else 0.0
+    for j in range(0, row.size, LANES):
+        values = load(row.v, j)
+        part = where(values < pivot, 1.0, where(values > pivot, 0.0, share))
+        store(q, j, load(row.spare[0], j) + load(row.spare[1], j) * part)
+    return row.size
+
+
+@inlined
+def _mirrored(row: Row) -> Row:
+    # Counted from the bottom, the mass is at most 1, and so is its rounding.
+    return Row(
+        row.spare[1], row.spare[2], row.size, -row.highest, -row.lowest, row.first, row.successor,
+        row.outlook, row.bar, row.spare,
+    )  # fmt: skip
+
+
+@inlined
+def _free_mass(row: Row) -> float:
+    bound = repeat(0.0)
+    for j in range(0, row.size, LANES):
+        bound += load(row.spare[0], j)
+    return float(max(1.0 - total(bound), 0.0))

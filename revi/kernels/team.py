@@ -1,0 +1,134 @@
+"""Threads and Ctrl-C inside a kernel.
+
+A leader posts a job of several blocks on a board, and whoever is free claims the next block. The
+leader waits only for blocks that were claimed, so a helper that starts late, or never, costs
+nothing. Threads live for one call: Numba's own pools hang after a fork, or abort when two
+threads call them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from revi.kernels.compiling import Ints, inlined
+
+_WORK, _CANCELLED = 0, 1  # Places on a meter.
+_NEXT, _DONE, _BLOCKS = 0, 8, 16  # Places on a board, a cache line apart.
+_WORK_BETWEEN_CHECKS = 4_000_000  # Outcomes: some milliseconds.
+
+
+def new_meter() -> Ints:
+    """Return one thread's count of work since it last looked for Ctrl-C."""
+    return np.zeros(2, np.int64)
+
+
+def cancel(meter: Ints) -> None:
+    """Make the kernel that holds this meter raise InterruptedError soon."""
+    meter[_CANCELLED] = 1
+
+
+def new_board(n_blocks: int) -> Ints:
+    """Return a board with no job on it."""
+    board = np.zeros(_BLOCKS + 1, np.int64)
+    board[_NEXT] = board[_BLOCKS] = n_blocks
+    return board
+
+
+@contextlib.contextmanager
+def helpers(shifts: list[Callable[[], object]]) -> Iterator[None]:
+    """Repeat each of `shifts` on a thread of its own, until the block is left."""
+    finished = threading.Event()
+
+    def serve(shift: Callable[[], object]) -> None:
+        while not finished.is_set():
+            shift()
+            time.sleep(5e-5)  # It found nothing to do for a while, so let others have the core.
+
+    for shift in shifts:
+        threading.Thread(target=serve, args=(shift,), daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def _atomic(emit: Callable[..., Any]) -> Any:
+    def typed(context: Any, array: Any, at: Any, value: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            data = context.make_array(array)(context, builder, given[0]).data
+            return emit(builder, builder.gep(data, [given[1]]), given[2])
+
+        return types.int64(array, types.int64, types.int64), generate
+
+    return intrinsic(typed)
+
+
+_fetch_add = _atomic(lambda builder, at, value: builder.atomic_rmw("add", at, value, "acq_rel"))
+_exchange = _atomic(lambda builder, at, value: builder.atomic_rmw("xchg", at, value, "acq_rel"))
+_read = _atomic(lambda builder, at, _: builder.load_atomic(at, "acquire", 8))
+
+
+@intrinsic
+def _run_signal_handlers(context: Any) -> Any:
+    """Let Python handle pending signals, and pass on what a handler raises."""
+
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
+        python = context.get_python_api(builder)
+        kind = ir.FunctionType(ir.IntType(32), [])
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        lock = python.gil_ensure()
+        raised = builder.call(check, [])
+        python.gil_release(lock)
+        with builder.if_then(cgutils.is_not_null(builder, raised), likely=False):
+            context.call_conv.return_exc(builder)
+
+    return types.void(), generate
+
+
+@inlined
+def heed_interrupt(meter: Ints, work: int) -> None:
+    """Count work, and every so often raise KeyboardInterrupt if Ctrl-C was pressed."""
+    meter[_WORK] += work
+    if meter[_WORK] > _WORK_BETWEEN_CHECKS:
+        meter[_WORK] = 0
+        _run_signal_handlers()
+        if _read(meter, _CANCELLED, 0):
+            raise InterruptedError
+
+
+@inlined
+def post(board: Ints) -> None:
+    """Open a new job's blocks to all."""
+    board[_DONE] = 0
+    _exchange(board, _NEXT, 0)
+
+
+@inlined
+def claim(board: Ints) -> int:
+    """Return the number of a block to work on, or -1 if none is left."""
+    if _read(board, _NEXT, 0) >= board[_BLOCKS]:
+        return -1
+    block = _fetch_add(board, _NEXT, 1)
+    return block if block < board[_BLOCKS] else -1
+
+
+@inlined
+def hand_in(board: Ints) -> None:
+    """Report a claimed block done."""
+    _fetch_add(board, _DONE, 1)
+
+
+@inlined
+def is_done(board: Ints) -> bool:
+    """Say whether all of the job's blocks are done."""
+    return bool(_read(board, _DONE, 0) == board[_BLOCKS])

@@ -1,0 +1,174 @@
+"""The model: a finite Markov decision process, stored sparsely."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from revi import checks
+from revi.io import arrays, gymnasium
+from revi.kernels.compiling import Bools, Floats, Ints
+from revi.kernels.rows import Table
+from revi.outcomes import Outcomes
+
+
+class MDP:
+    """A finite Markov decision process, which never changes once built.
+
+    Each pair of a state and an action has outcomes: a successor, a probability and a reward.
+    Build one with `from_arrays`, `from_gymnasium`, `from_table` or `from_transitions`.
+    """
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        if not isinstance(outcomes, Outcomes):
+            raise TypeError(
+                "Build a model with MDP.from_arrays, or another of MDP's from_ methods."
+            )
+        self._outcomes = outcomes
+
+    @classmethod
+    def from_arrays(
+        cls,
+        P: Any,
+        R: Any,
+        *,
+        discount: float,
+        terminal: ArrayLike | None = None,
+        initial: ArrayLike | None = None,
+        available: ArrayLike | None = None,
+        action_axis: int = 1,
+    ) -> MDP:
+        """Build a model from transition probabilities and rewards.
+
+        Parameters
+        ----------
+        P : array_like, shape (S, A, S), or sparse, shape (S * A, S)
+            Row ``s * A + a`` of a sparse `P` is that pair. With ``action_axis=0``: shape
+            (A, S, S), or a list of A matrices, dense or sparse.
+        R : array_like, shape (S, A) or (S,), or shaped like `P`
+            The last form puts rewards on transitions.
+        discount : float
+            From 0 to 1.
+        terminal : array_like of int, optional
+            States where the episode is over. Their rows are ignored.
+        initial : array_like, shape (S,), optional
+            Where episodes start. By default, uniform over the states that are not terminal.
+        available : array_like of bool, shape (S, A), optional
+            The actions that each state offers. The other rows are ignored.
+        action_axis : {1, 0}
+            Which axis of `P` is the action. It is never guessed.
+
+        Examples
+        --------
+        >>> MDP.from_arrays([[[0.5, 0.5]], [[0.0, 1.0]]], [0.0, 1.0], discount=0.9)
+        MDP(2 states, 1 action, 3 outcomes, discount=0.9)
+        """
+        return cls(arrays.read(P, R, discount, terminal, initial, available, action_axis))
+
+    @classmethod
+    def from_gymnasium(cls, env_or_id: Any, *, discount: float, **options: Any) -> MDP:
+        """Build a model from a Gymnasium environment's transition table.
+
+        States are its observations, and `initial` is its own. With an id, `options` go to
+        ``gymnasium.make``. A time limit is no part of the model.
+        """
+        return cls(gymnasium.read(env_or_id, discount, options))
+
+    def to_arrays(self) -> tuple[Any, Floats]:
+        """Return `(P, R)`: sparse `(S * A, S)` probabilities and `(S, A)` expected rewards.
+
+        Where outcomes end the episode, one absorbing state is added last. A terminal state is
+        absorbing. A pair that is not available has an empty row, and the reward `-inf`.
+        """
+        return arrays.write(self._outcomes)
+
+    def with_discount(self, discount: float) -> MDP:
+        """Return the same model with another discount."""
+        table = self._table._replace(discount=checks.discount(discount))
+        return MDP(dataclasses.replace(self._outcomes, table=table))
+
+    @property
+    def n_states(self) -> int:
+        """The number of states, S."""
+        return self._table.n_states
+
+    @property
+    def n_actions(self) -> int:
+        """The number of actions, A."""
+        return self._table.n_actions
+
+    @property
+    def n_outcomes(self) -> int:
+        """The number of outcomes, over all pairs."""
+        return int(self._table.start[-1])
+
+    @property
+    def discount(self) -> float:
+        """The weight on the next step's value."""
+        return self._table.discount
+
+    @property
+    def initial(self) -> Floats:
+        """The `(S,)` probabilities of starting in each state."""
+        return _read_only(self._outcomes.initial)
+
+    @property
+    def terminal(self) -> Ints:
+        """The numbers of the terminal states."""
+        return np.flatnonzero(self._outcomes.terminal)
+
+    @property
+    def available(self) -> Bools:
+        """Which of the `(S, A)` pairs have outcomes. None of a terminal state's do."""
+        return np.diff(self._table.start).reshape(self.n_states, -1) > 0
+
+    @property
+    def state_names(self) -> Sequence[Any]:
+        """Each state's name: its number, unless the model came from a table or a log."""
+        return self._outcomes.names.states
+
+    @property
+    def action_names(self) -> Sequence[Any]:
+        """Each action's name."""
+        return self._outcomes.names.actions
+
+    @property
+    def counts(self) -> Ints | None:
+        """The `(S, A)` numbers of draws behind an estimated model, and None for a known one."""
+        counts = self._outcomes.counts
+        return None if counts is None else _read_only(counts)
+
+    def __repr__(self) -> str:
+        sizes = {"state": self.n_states, "action": self.n_actions, "outcome": self.n_outcomes}
+        parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items()]
+        return f"MDP({', '.join(parts)}, discount={self.discount})"
+
+    @property
+    def _table(self) -> Table:
+        return self._outcomes.table
+
+    def _padded(self, values: Any = 0.0) -> Floats:
+        """Return values as kernels take them, with zeros for the episode's ends."""
+        array = np.zeros(self.n_states * (1 + self._table.has_end))
+        array[: self.n_states] = values
+        return array
+
+
+def checked_model(mdp: Any) -> MDP:
+    """Return `mdp`, which must be a model."""
+    if not isinstance(mdp, MDP):
+        raise TypeError(
+            f"This call needs a revi.MDP, not {type(mdp).__name__}. Build one with MDP.from_arrays "
+            "or MDP.from_gymnasium, or from a simulator with revi.estimate."
+        )
+    return mdp
+
+
+def _read_only(array: Any) -> Any:
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -1,0 +1,15 @@
+import matplotlib
+import mpmath
+from hypothesis import HealthCheck, settings
+
+matplotlib.use("Agg")
+mpmath.mp.dps = 45
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=40,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")

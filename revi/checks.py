@@ -6,6 +6,7 @@ import math
 import numbers
 import os
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from revi.kernels.compiling import Floats
 
 MAX_CELLS = 2_000_000_000  # Numbers in one result: 16 GB of doubles.
+DEFAULT_THREADS: ContextVar[int | None] = ContextVar("threads", default=None)
 
 
 def whole(name: str, value: Any, low: int = 0, high: int = 10**15) -> int:
@@ -37,6 +39,13 @@ def positive(name: str, value: Any) -> float:
     """Return `value` as a finite float above 0."""
     if real(name, value) <= 0:
         raise ValueError(f"{name} must be above 0, not {value!r}.")
+    return float(value)
+
+
+def fraction(name: str, value: Any) -> float:
+    """Return `value` as a float strictly between 0 and 1."""
+    if not 0 < real(name, value) < 1:
+        raise ValueError(f"{name} must be between 0 and 1, not {value!r}.")
     return float(value)
 
 
@@ -101,6 +110,7 @@ def fits(what: str, cells: int) -> None:
 
 def threads(value: Any) -> int:
     """Return how many threads to use: by default, one for each core that this process has."""
+    value = DEFAULT_THREADS.get() if value is None else value
     if value is not None:
         return whole("threads", value, 1, 1024)
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -78,6 +78,81 @@ class MDP:
         """
         return cls(gymnasium.read(env_or_id, discount, options))
 
+    @classmethod
+    def from_table(
+        cls, source: Any, *, discount: float, terminal: Any = None, initial: Any = None,
+        model: Any = None, encoding: str = "utf-8", keep_case: bool = False,
+    ) -> MDP:  # fmt: skip
+        """Build a model from a table with a row for each outcome.
+
+        Its columns are `state, action, next_state, probability, reward`, and optionally
+        `terminated`. CRAAM's column names work too. The distinct labels, sorted, become the
+        numbers from 0, and `state_names` and `action_names` hold them.
+
+        Parameters
+        ----------
+        source : path, DataFrame or dict of columns
+        terminal : list of names, optional
+            States where the episode is over.
+        initial : optional
+            A state's name, a dict of probabilities by name, or `(S,)` probabilities.
+        model : optional
+            Which model to read, where a column `idoutcome` numbers several.
+        encoding : str
+            The file's.
+        keep_case : bool
+            Allow names that differ only in letter case, which are otherwise refused as typos.
+
+        Examples
+        --------
+        >>> table = {"state": ["new", "new"], "action": ["use", "use"], "reward": [1, 0],
+        ...          "next_state": ["new", "broken"], "probability": [0.9, 0.1]}
+        >>> MDP.from_table(table, discount=0.9, terminal=["broken"]).state_names
+        ('broken', 'new')
+        """
+        from revi.io.tables import read_table
+
+        return cls(
+            read_table(
+                source, discount, terminal, initial, model, encoding=encoding, keep_case=keep_case
+            )
+        )
+
+    @classmethod
+    def from_transitions(
+        cls, source: Any, *, discount: float, terminal: Any = None, initial: Any = None,
+        rewards: str = "mean", encoding: str = "utf-8", keep_case: bool = False,
+    ) -> MDP:  # fmt: skip
+        """Estimate a model from a log with a row for each step.
+
+        Its columns are `state, action, reward, next_state`, and optionally `terminated` and
+        `count`. An action never tried is not available. See `revi.coverage` for what it lacks.
+
+        Parameters
+        ----------
+        rewards : {"mean", "distinct"}
+            Average the rewards for each pair and successor, so that a ball is about transitions,
+            or make each reward an outcome of its own.
+        source, terminal, initial, encoding, keep_case
+            As in `from_table`.
+        """
+        from revi.io.tables import read_log
+
+        return cls(
+            read_log(
+                source, discount, terminal, initial, rewards, encoding=encoding, keep_case=keep_case
+            )
+        )
+
+    def to_table(self, path: Any = None) -> dict[str, Any]:
+        """Return the columns that `from_table` reads, and save them if a path is given.
+
+        A path that ends in `.tsv` gets tabs, and any other commas.
+        """
+        from revi.io.tables import write_table
+
+        return write_table(self._outcomes, path)
+
     def to_arrays(self) -> tuple[Any, Floats]:
         """Return `(P, R)`: sparse `(S * A, S)` probabilities and `(S, A)` expected rewards.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from revi import checks
+from revi.kernels import grouping
 from revi.kernels.compiling import EPSILON, Bools, Floats, Ints
 from revi.kernels.lanes import LANES
 from revi.kernels.rows import Table
@@ -50,10 +51,15 @@ class Listing(NamedTuple):
         cls, names: Names, pair: Ints, successor: Ints, probability: Floats, reward: Floats
     ) -> Listing:
         """Return the listing of outcomes that come in any order, each with its reward."""
-        start = starts(pair, check_size(names))
+        start = np.concatenate([[0], np.bincount(pair, minlength=check_size(names)).cumsum()])
         if (pair[1:] < pair[:-1]).any():
-            order = np.argsort(pair)
-            successor, probability, reward = successor[order], probability[order], reward[order]
+            rows = np.empty((pair.size, 3))  # Side by side, an outcome costs one cache miss.
+            columns = (
+                np.require(successor, np.int32, "CW"),
+                *(np.require(x, float, "CW") for x in (probability, reward)),
+            )
+            grouping.group(pair.astype(np.int64, copy=False), start.copy(), *columns, rows)
+            successor, probability, reward = rows[:, 0].astype(np.int32), rows[:, 1], rows[:, 2]
         return cls(start, successor, probability, reward, True)
 
     def pairs(self) -> Ints:
@@ -71,6 +77,31 @@ class Listing(NamedTuple):
         return Listing(
             start, self.successor[keep], self.probability[keep], reward, self.on_transitions
         )
+
+    def merged(self, n_states: int, average: bool = False) -> Listing:
+        """Return the outcomes in order, with those that agree in successor and reward made one.
+
+        With `average`, all of a successor's become one, at their mean reward.
+        """
+        rises = np.ones(self.successor.size + 1, bool)
+        np.greater(self.successor[1:], self.successor[:-1], out=rises[1:-1])
+        rises[self.start] = True
+        if rises.all():
+            return self
+        start, successor = self.start.astype(np.int64), self.successor.astype(np.int32)
+        weight, reward = (
+            np.array(self.probability),
+            np.array(self.reward if self.on_transitions else []),
+        )
+        grouping.merge(start, successor, weight, reward, np.full(2 * n_states, -1), average)
+        reward = reward[: start[-1]] if self.on_transitions else self.reward
+        return Listing(
+            start, successor[: start[-1]], weight[: start[-1]], reward, self.on_transitions
+        )
+
+    def has_end(self, n_states: int) -> bool:
+        """Say whether any outcome ends the episode."""
+        return bool(self.successor.max(initial=0) >= n_states)
 
     def by_pair(self, combine: np.ufunc, numbers: Any, empty: float = 0.0) -> Floats:
         """Reduce a number for each outcome to one for each pair."""
@@ -115,6 +146,10 @@ class Outcomes:
         lowest = table.reward.min(initial=0.0, where=table.reward > -np.inf)
         return float(max(-lowest, table.reward.max(), table.outcome_reward.max(initial=0.0)))
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Without the cached properties, equal models pickle alike.
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def rewards(self) -> Floats:
         """Return the reward of each outcome."""
         listing = self.listing
@@ -131,11 +166,6 @@ def check_size(names: Names) -> int:
             "own, give them names that the states share, such as 0, 1, 2."
         )
     return n_states * n_actions
-
-
-def starts(pair: Ints, n_pairs: int) -> Ints:
-    """Return where each pair's outcomes begin, once they are sorted by pair."""
-    return np.concatenate([[0], np.cumsum(np.bincount(pair, minlength=n_pairs))])
 
 
 def validate(
@@ -161,10 +191,8 @@ def validate(
         listing = listing.select(np.repeat(active, np.diff(listing.start)))
     listing = _drop_impossible(listing, names)
     _check_rewards(listing, active, names)
-    listing = _merge(_normalise(listing, active, names), n_states)
-
-    has_end = bool(listing.successor.max(initial=0) >= n_states)
-    if has_end:
+    listing = _normalise(listing, active, names).merged(n_states)
+    if listing.has_end(n_states):
         is_terminal = is_terminal | _only_ends(listing, active, n_states)
         active = active & ~np.repeat(is_terminal, n_pairs // n_states)
         listing = listing.select(np.repeat(active, np.diff(listing.start)))
@@ -181,9 +209,19 @@ def validate(
     table = Table(
         listing.start.astype(np.int64), padded(listing.successor, np.int32),
         padded(listing.probability, np.float64), outcome_reward, reward,
-        n_states, n_pairs // n_states, discount, has_end,
+        n_states, n_pairs // n_states, discount, listing.has_end(n_states),
     )  # fmt: skip
     return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names)
+
+
+def from_draws(draws: Listing, names: Names, origin: str, **options: Any) -> Outcomes:
+    """Return the model of merged draws, which have counts in place of probabilities."""
+    counts = draws.by_pair(np.add, draws.probability)
+    frequencies = draws.probability / np.repeat(counts, np.diff(draws.start))
+    outcomes = validate(draws._replace(probability=frequencies), names, **options)
+    return replace(
+        outcomes, counts=counts.astype(np.int64).reshape(len(names.states), -1), origin=origin
+    )
 
 
 def single_row(p: Floats) -> Outcomes:
@@ -242,8 +280,8 @@ def check_actions(available: Bools, is_terminal: Bools, names: Names) -> None:
         others = f" (nor have {stuck.size - 1:,} more)" if stuck.size > 1 else ""
         raise ValueError(
             f"State {names.states[stuck[0]]!r} has no action{others}. If the episode ends there, "
-            "name it in terminal= (--terminal on the command line). Otherwise give it an action, "
-            "or mend its name if that is a typo."
+            "name it in terminal= (--terminal on the command line). Otherwise add rows that "
+            "leave it, or mend its name if that is a typo."
         )
 
 
@@ -310,29 +348,6 @@ def _rounding_allowance(listing: Listing, widths: Ints) -> Floats:
     all_equal = listing.by_pair(np.minimum, p) == listing.by_pair(np.maximum, p)
     allowance = np.minimum(widths * 0.5 * 10.0**-longest, 0.01) + 1e-7
     return np.where((longest >= 3) | (all_equal & (widths > 1)), allowance, 0.0)
-
-
-def _merge(listing: Listing, n_states: int) -> Listing:
-    """Sort each pair's outcomes by successor and reward, and merge those that agree in both."""
-    successor = listing.successor
-    rises = np.ones(successor.size + 1, bool)
-    np.greater(successor[1:], successor[:-1], out=rises[1:-1])
-    rises[listing.start] = True
-    if rises.all():
-        return listing
-    key = listing.pairs() * (2 * n_states) + successor
-    order = np.argsort(key, kind="stable")
-    is_new = np.concatenate([[True], np.diff(key[order]) > 0])
-    reward = listing.reward
-    if listing.on_transitions:
-        repeated = np.flatnonzero(~is_new | np.append(~is_new[1:], False))
-        among = order[repeated]
-        order[repeated] = among[np.lexsort((reward[among], key[among]))]
-        reward = reward[order]
-        is_new[1:] |= reward[1:] != reward[:-1]
-    merged = listing._replace(successor=successor[order], reward=reward).select(is_new)
-    probability = np.add.reduceat(listing.probability[order], np.flatnonzero(is_new))
-    return merged._replace(probability=probability)
 
 
 def _only_ends(listing: Listing, active: Bools, n_states: int) -> Bools:

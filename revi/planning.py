@@ -85,6 +85,54 @@ def evaluate(
     return _forever(mdp, ball, checked, tol, threads, "auto")
 
 
+def tradeoff(mdp: MDP, ball: Ball, radii: ArrayLike, *, tol: float | None = None) -> dict[str, Any]:
+    """Return what robustness costs and buys, for `ball` at each of the radii.
+
+    Returns
+    -------
+    dict of columns
+        `radius`; the start value of that radius's robust policy on the model itself
+        (`robust_nominal`) and in its worst case (`robust_worst`); the same for the non-robust
+        policy (`plain_nominal`, `plain_worst`); what the robust policy gives up on the model
+        (`cost`), and what it gains in the worst case (`gain`).
+    """
+    sizes = checks.finite("radii", radii).ravel()
+    if ball is None or not sizes.size:
+        raise ValueError("A trade-off needs a ball, and at least one radius.")
+    balls, plain, rows = (
+        [checked_ball(ball).with_radius(size) for size in sizes],
+        solve(mdp, tol=tol),
+        [],
+    )
+    for sized in balls:
+        robust = solve(mdp, sized, tol=tol)
+        runs = (
+            evaluate(mdp, robust.policy, tol=tol),
+            robust,
+            plain,
+            evaluate(mdp, plain.policy, sized, tol=tol),
+        )
+        rows.append(
+            [*(run.start_value for run in runs), _lead(plain, runs[0]), _lead(robust, runs[3])]
+        )
+    columns = dict(
+        zip(
+            ("robust_nominal", "robust_worst", "plain_nominal", "plain_worst", "cost", "gain"),
+            np.array(rows).T,
+        )
+    )
+    return {"radius": sizes, **columns}
+
+
+def _lead(best: Solution, other: Solution) -> float:
+    """Return how far ahead the best policy starts: 0 if it is the same policy."""
+    return (
+        0.0
+        if np.array_equal(best.policy, other.policy)
+        else max(best.start_value - other.start_value, 0.0)
+    )
+
+
 def checked_tol(tol: float | None) -> float:
     """Return a tolerance as the solver takes it."""
     return DEFAULT_TOL if tol is None else checks.positive("tol", tol)

@@ -28,6 +28,7 @@ class Ball:
 
     _parameters: ClassVar[Any]
     _rectangular = "pair"
+    _point = 0.0  # The radius at which the ball holds `p` alone.
     _is_centred = True  # On the nominal distribution, so that sampling that matters.
 
     def __init__(self, radius: ArrayLike) -> None:

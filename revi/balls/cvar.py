@@ -32,7 +32,7 @@ class CVaR(Ball):
     (2.0, array([0.5, 0.5]))
     """
 
-    _parameters = CVaRParameters
+    _parameters, _point = CVaRParameters, 1.0
 
     def __init__(self, level: ArrayLike) -> None:
         super().__init__(level)

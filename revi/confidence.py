@@ -1,0 +1,156 @@
+"""Error bars from one run, by resampling the estimated model.
+
+The spread of the resampled values gives the usual half-width. Three things that are ordinary in
+robust problems would still make it miss, and each has its own term:
+
+- Tied actions bias the estimate up, and a kink in a ball biases it down. Resampling around the
+  estimate shows only `sqrt(2) - 1` of that bias, since it adds a second error to the first.
+- An outcome that was drawn a few times may be far more likely. Dirichlet draws with Jeffreys'
+  half count are skewed as that doubt is, so the wider side of their spread counts.
+- An outcome that the model lists and no sample drew gets as much mass as could have been missed.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from revi import checks, planning, solver
+from revi.balls.nominal import checked_ball
+from revi.kernels import sampler
+from revi.kernels.compiling import Floats, Ints
+from revi.model import MDP
+from revi.outcomes import Listing, Outcomes, padded
+from revi.sampled import draws_of, outcome_counts
+from revi.solution import Solution
+
+_MIRRORED_DRAWS = 48
+_BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
+_MARGIN = 1.1  # Near a tie or a kink, the spread too is seen a little short.
+
+
+def interval(solution: Solution, level: float, seed: Any) -> tuple[Floats, Floats]:
+    """Return the bounds of `Solution.interval`."""
+    from scipy.special import stdtrit
+
+    tail, rng = (
+        (1 - checks.fraction("level", level)) / 2,
+        np.random.default_rng(checks.seed_sequence(seed)),
+    )
+    mdp = solution.model
+    draws_of(mdp)
+    exact = _solve_like(solution, mdp)
+    centre, changes = _resample(exact, rng)
+    bias = changes.mean(axis=0)
+    changes -= bias
+    sides = (np.mean(np.maximum(sign * changes, 0) ** 2, axis=0) for sign in (-1, 1))
+    half = _MARGIN * stdtrit(_MIRRORED_DRAWS, 1 - tail) * np.sqrt(2 * np.maximum(*sides))
+    low = np.minimum(exact.values, centre) - _BIAS_FACTOR * np.maximum(bias, 0) - half
+    high = np.maximum(exact.values, centre) + _BIAS_FACTOR * np.maximum(-bias, 0) + half
+    missed = [
+        _solve_like(exact, model).values - exact.values for model in _with_undrawn(exact, tail)
+    ]
+    slack = exact.error_bound if exact.error_bound < math.inf else 1e-9 * np.abs(exact.values).max()
+    slack *= ~mdp._outcomes.terminal
+    return low + np.min([0 * low, *missed], axis=0) - slack, high + np.max(
+        [0 * high, *missed], axis=0
+    ) + slack
+
+
+def _solve_like(solution: Solution, mdp: MDP) -> Solution:
+    """Solve another model, or evaluate the same policy on it."""
+    if solution._given is None:
+        return planning.solve(mdp, solution.ball, horizon=solution.horizon)
+    return planning.evaluate(mdp, solution.policy, solution.ball, horizon=solution.horizon)
+
+
+def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Return the values at the centre of the draws, and each draw's change from them."""
+    mdp, ball, pairs = exact.model, checked_ball(exact.ball), _contenders(exact)
+    widths = np.diff(mdp._table.start)
+    counts = outcome_counts(mdp)[np.repeat(np.isin(np.arange(widths.size), pairs), widths)] + 0.5
+    table = mdp._table._replace(probability=mdp._table.probability.copy())
+    drawn = MDP(replace(mdp._outcomes, table=table))
+    is_plain = mdp.discount < 1 and exact.horizon is None
+    goal = solver.make_goal(mdp, ball, optimise=exact._given is None, tol=0.0)
+
+    def values(normals: Floats, sign: float, tol: float) -> Floats:
+        sampler.perturb(table, pairs, counts, normals, sign)
+        if not is_plain:
+            return _solve_like(exact, drawn).values
+        return solver.run(
+            drawn, ball, goal._replace(tol=tol), checks.threads(None), exact._given, exact.values
+        )[0]
+
+    finest = -1.0
+    centre, changes, tol = values(np.zeros(counts.size), 0.0, finest), [], finest
+    for _ in range(_MIRRORED_DRAWS):
+        normals = rng.standard_normal(counts.size)
+        changes += [values(normals, sign, tol) - centre for sign in (1.0, -1.0)]
+        if len(changes) == 4:  # Solve no further than the narrowest interval needs.
+            spread = np.abs(changes).max(axis=0)
+            tol = 1e-2 * spread.min(initial=math.inf, where=spread > 0) if spread.any() else finest
+    return centre, np.array(changes)
+
+
+def _contenders(exact: Solution) -> Ints:
+    """Return the pairs whose noise can matter: all but those many standard errors from the best."""
+    mdp, listing = exact.model, exact.model._outcomes.listing
+    is_random = np.diff(listing.start) > 1
+    if exact.horizon is not None or exact._given is not None:
+        return np.flatnonzero(is_random)
+    # No row's worth spreads further than the values and its rewards do.
+    span = np.ptp(mdp._padded(exact.values))
+    if listing.on_transitions:
+        span = (
+            span
+            + listing.by_pair(np.maximum, listing.reward)
+            - listing.by_pair(np.minimum, listing.reward)
+        )
+    noise = (span / np.sqrt(np.maximum(draws_of(mdp).ravel(), 1))).reshape(mdp.n_states, -1)
+    reach = 3 * (noise + np.where(mdp.available, noise, 0).max(axis=1, keepdims=True))
+    return np.flatnonzero(is_random & (exact.q_values + reach >= exact.values[:, None]).ravel())
+
+
+def _with_undrawn(exact: Solution, tail: float) -> list[MDP]:
+    """Return the estimate with each pair's worst undrawn outcome put back, and with its best."""
+    mdp, known = exact.model, exact.model._outcomes.origin
+    if not isinstance(known, Outcomes) or known.table.start[-1] == mdp.n_outcomes:
+        return []
+    drawn, listed = mdp._outcomes, known.listing
+    pair, reward = listed.pairs(), known.rewards()
+    # Both lists are sorted by pair, successor and reward, and so are these complex numbers.
+    keys = [
+        o.listing.pairs() * 2.0 * mdp.n_states + o.listing.successor + 1j * o.rewards()
+        for o in (known, drawn)
+    ]
+    frequency = np.zeros(pair.size)
+    frequency[np.searchsorted(*keys)] = drawn.listing.probability
+    worth = reward + mdp.discount * mdp._padded(exact.values)[listed.successor]
+    mass = -np.expm1(math.log(tail) / np.maximum(draws_of(mdp).ravel(), 1))[pair]
+    models = []
+    for sign in (1, -1):
+        score = np.where(frequency > 0, np.inf, sign * worth)
+        is_added = (frequency == 0) & (score == listed.by_pair(np.minimum, score)[pair])
+        added = listed.by_pair(np.add, is_added)[pair]
+        probability = np.where(
+            is_added, mass / np.maximum(added, 1), frequency * (1 - mass * (added > 0))
+        )
+        models.append(
+            _reweighted(known, listed._replace(probability=probability).select(probability > 0))
+        )
+    return models
+
+
+def _reweighted(known: Outcomes, listing: Listing) -> MDP:
+    table = known.table._replace(
+        start=listing.start,
+        successor=padded(listing.successor, np.int32),
+        probability=padded(listing.probability, np.float64),
+    )
+    if listing.on_transitions:
+        table = table._replace(outcome_reward=padded(listing.reward, np.float64))
+    return MDP(replace(known, table=table))

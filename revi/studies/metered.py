@@ -1,0 +1,81 @@
+"""A simulator of a known model, which counts its draws and stops at a budget."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from revi import checks
+from revi.kernels.compiling import Bools, Floats, Ints
+from revi.learning import estimate
+from revi.model import MDP, checked_model
+from revi.simulator import Simulator
+
+
+class BudgetExceeded(ValueError):
+    """A learner asked for more draws than its budget."""
+
+
+class MeteredSimulator(Simulator):
+    """What a learner gets in place of the model.
+
+    Draws come from `sample`, or for all pairs at once from `revi.estimate` and `revi.learn`. All
+    of them use this simulator's own stream, so a learner needs no seed.
+
+    Attributes
+    ----------
+    budget, draws : int
+        How many draws are allowed in all, and how many have been made.
+    rng : Generator
+        For a learner's own random choices.
+    """
+
+    def __init__(self, mdp: MDP, budget: int, seed: Any = None) -> None:
+        super().__init__(
+            self._draw, n_states=checked_model(mdp).n_states, n_actions=mdp.n_actions, discount=mdp.discount,
+            initial=mdp.initial, terminal=mdp.terminal, available=mdp.available, rewards="distinct",
+        )  # fmt: skip
+        self.state_names, self.action_names = mdp.state_names, mdp.action_names
+        self._mdp, self.budget, self.draws = mdp, checks.whole("budget", budget, 0, 10**24), 0
+        self._stream, self.rng = np.random.default_rng(checks.seed_sequence(seed)).spawn(2)
+
+    def sample(
+        self, state: int, action: int, n: int = 1, rng: Any = None
+    ) -> tuple[Ints, Floats, Bools]:
+        """Return `n` draws: next states, rewards, and whether each ends the episode."""
+        pair = self._checked_pair(state, action)
+        self._spend(checks.whole("n", n, 1))
+        checks.fits("A batch of draws", n)
+        return self._draw(*divmod(pair, self.n_actions), int(n), self._stream)
+
+    def _draw(
+        self, state: int, action: int, n: int, rng: np.random.Generator
+    ) -> tuple[Ints, Floats, Bools]:
+        table, pair = self._mdp._table, state * self.n_actions + action
+        begin, end = table.start[pair : pair + 2]
+        drawn = begin + table.probability[begin : end - 1].cumsum().searchsorted(
+            rng.random(n), side="right"
+        )
+        ends, successor = np.divmod(table.successor[drawn].astype(np.int64), self.n_states)
+        reward = (
+            table.outcome_reward[drawn]
+            if table.outcome_reward.size
+            else np.full(n, table.reward[pair])
+        )
+        return successor, reward, ends > 0
+
+    def _estimate(self, n_samples: int, rng: np.random.Generator) -> MDP:
+        self._spend(n_samples * int(self.available.sum()))
+        return MDP(
+            replace(estimate(self._mdp, n_samples, seed=self._stream)._outcomes, origin="simulator")
+        )
+
+    def _spend(self, draws: int) -> None:
+        if self.draws + draws > self.budget:
+            raise BudgetExceeded(
+                f"The learner asked for {draws:,} draws with {self.budget - self.draws:,} left of its "
+                f"budget of {self.budget:,}. Check simulator.draws before drawing."
+            )
+        self.draws += draws

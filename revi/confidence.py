@@ -18,10 +18,11 @@ from typing import Any
 
 import numpy as np
 
-from revi import checks, planning, solver
+from revi import checks, episodic, planning, solver
 from revi.balls.nominal import checked_ball
 from revi.kernels import sampler
 from revi.kernels.compiling import Floats, Ints
+from revi.kernels.proof import FINEST_TOL
 from revi.model import MDP
 from revi.outcomes import Listing, Outcomes, padded
 from revi.sampled import draws_of, outcome_counts
@@ -73,26 +74,29 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     widths = np.diff(mdp._table.start)
     counts = outcome_counts(mdp)[np.repeat(np.isin(np.arange(widths.size), pairs), widths)] + 0.5
     table = mdp._table._replace(probability=mdp._table.probability.copy())
-    drawn = MDP(replace(mdp._outcomes, table=table))
-    is_plain = mdp.discount < 1 and exact.horizon is None
-    goal = solver.make_goal(mdp, ball, optimise=exact._given is None, tol=0.0)
+    drawn, is_episodic = MDP(replace(mdp._outcomes, table=table)), mdp.discount == 1
+    nearby = drawn.with_discount(episodic.NEARLY_ONE) if is_episodic else drawn
+    goal = solver.make_goal(
+        mdp, ball, optimise=exact._given is None, tol=FINEST_TOL, anchored=is_episodic
+    )
 
     def values(normals: Floats, sign: float, tol: float) -> Floats:
         sampler.perturb(table, pairs, counts, normals, sign)
-        if not is_plain:
+        if exact.horizon is not None:
             return _solve_like(exact, drawn).values
         return solver.run(
-            drawn, ball, goal._replace(tol=tol), checks.threads(None), exact._given, exact.values
+            nearby, ball, goal._replace(tol=tol), threads, exact._given, exact.values
         )[0]
 
-    finest = -1.0
-    centre, changes, tol = values(np.zeros(counts.size), 0.0, finest), [], finest
+    changes: list[Floats] = []
+    tol, threads = FINEST_TOL, checks.threads(None)
+    centre = values(np.zeros(counts.size), 0.0, tol)
     for _ in range(_MIRRORED_DRAWS):
         normals = rng.standard_normal(counts.size)
         changes += [values(normals, sign, tol) - centre for sign in (1.0, -1.0)]
         if len(changes) == 4:  # Solve no further than the narrowest interval needs.
             spread = np.abs(changes).max(axis=0)
-            tol = 1e-2 * spread.min(initial=math.inf, where=spread > 0) if spread.any() else finest
+            tol = 1e-2 * spread.min(initial=math.inf, where=spread > 0) if spread.any() else tol
     return centre, np.array(changes)
 
 

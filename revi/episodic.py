@@ -21,6 +21,7 @@ from revi.solution import Solution
 
 # Each is 1 less a discount. Bounded values move 1000 times less at each step, and others more.
 _LEAKS = (2.0**-10, 2.0**-20, 2.0**-30, 2.0**-40)
+NEARLY_ONE = 1 - _LEAKS[-1]
 _TIE = 1e-12
 
 

@@ -91,6 +91,20 @@ def test_a_rough_solve_is_within_its_bound_of_a_fine_one(kind, problem, share):
     assert (fine.values - followed.values).max() <= slack + rough.error_bound + followed.error_bound
 
 
+@each(["none", "tv-all", "kl", "shared-tv"])
+@settings(max_examples=100)
+@given(problems())
+def test_no_result_depends_on_what_memory_held_before(kind, problem):
+    P, R, discount, terminal, radius = problem
+    mdp, results = revi.MDP.from_arrays(P, R, discount=discount, terminal=terminal), []
+    for junk in (np.nan, 1e12):
+        freed = [np.full(size, junk) for size in [*range(1, 200)] * 8]
+        del freed
+        best = revi.solve(mdp, make_ball(kind, radius))
+        results.append((best.error_bound, best.values.tolist(), best.policy.tolist()))
+    assert results[0] == results[1]
+
+
 SMALL_SHAPES = {
     "garnet": lambda: shapes.garnet(300, 5, 6, 0.9999),
     "inventory": lambda: shapes.inventory(120, 20, 0.995),

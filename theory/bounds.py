@@ -33,7 +33,7 @@ def samples_per_pair(
     Examples
     --------
     >>> samples_per_pair(revi.TV(0.2), n_states=2, n_actions=2, discount=0.9, epsilon=0.1, delta=0.05)
-    1884221211
+    1884229936
     """
     radius, horizon = _radius(ball), 1 / (1 - checks.fraction("discount", discount))
     pairs = checks.whole("n_states", n_states, 1) * checks.whole("n_actions", n_actions, 1)

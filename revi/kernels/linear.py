@@ -46,7 +46,7 @@ def solve_in_order(
     )
     envelope = _Envelope(np.empty(n + 1, np.int64), np.empty(n + 1, np.int64))
     _renumber(chain, order, rank, discount, residual, scale, system)
-    x, left = np.empty(n), np.inf
+    x, left = np.empty(n), np.nan
     price = int(_measure(system, envelope) / (entries + 4 * n))  # Of elimination, in sweeps.
     size = envelope.lower[n] + envelope.upper[n]
     affordable = size <= room and price <= sweeps
@@ -54,7 +54,7 @@ def solve_in_order(
         left = _bicgstab(
             system, x, np.empty(6 * n), accuracy, price // 2 if affordable else sweeps, meter
         )
-    if affordable and left > accuracy:
+    if affordable and not left <= accuracy:
         _eliminate(system, envelope, np.empty(size), x, meter)
         left = 0.0
     for i in range(n):

@@ -138,7 +138,8 @@ def _add(values: Floats, constant: float, out: Floats, size: int) -> None:
 def _move(values: Floats, step: Floats, n_states: int, anchored: bool) -> float:
     """Add the step, less any constant that only costs digits, and return the greatest rise."""
     for state in range(np.uint64(n_states)):
-        step[state] += values[state]
+        # The proof's minima would pass over a NaN, so no step may bring one in.
+        step[state] = values[state] + (step[state] if abs(step[state]) < 1e300 else 0.0)
     low, high = extremes(step, 0, n_states)
     shift = 0.0 if anchored else _nearest_zero(low, high)
     for state in range(np.uint64(n_states)):

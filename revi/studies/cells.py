@@ -56,7 +56,7 @@ def run_cells(
         calls = (joblib.delayed(_call)(index, cells[index], workers > 1) for index in indices)
         try:
             for index, text in joblib.Parallel(
-                n_jobs, return_as="generator_unordered", batch_size=1
+                n_jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None
             )(calls):
                 results[index] = text if isinstance(text, Failure) else json.loads(text)
                 if paths and not isinstance(text, Failure):

@@ -1,0 +1,149 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import scipy.stats
+from support import PAIRWISE, SHARED, each, make_ball, random_model
+
+import revi
+
+
+def draws(p, n_samples, count=100_000, seed=0):
+    """Return `count` multinomial draws, as the rows of one estimated model."""
+    k = len(p)
+    P = sp.csr_array(np.tile(p, (count * k, 1)))
+    mdp = revi.MDP.from_arrays(P, np.zeros(k), discount=0)
+    return np.rint(revi.estimate(mdp, n_samples, seed=seed).to_arrays()[0].toarray() * n_samples)
+
+
+@pytest.mark.parametrize(
+    ("n", "p"),
+    [(1, 0.3), (7, 0.5), (19, 0.5), (20, 0.5), (35, 0.29), (1000, 0.011), (10**6, 0.7), (10**12, 0.4),
+     (10**15, 0.5), (10**15, 3e-15), (10**15, 2e-14), (10**15, 1e-9), (10**15, 1e-17)],
+)  # fmt: skip
+@pytest.mark.parametrize("place", [0, 1])
+def test_counts_are_binomial(n, p, place):
+    counts = draws([p, 1 - p][:: 1 - 2 * place], n)[:, place]
+    # Past 1e9 the normal limit, or for a small mean Poisson's, is exact beyond what a test can see.
+    law = (
+        scipy.stats.binom(n, p)
+        if n < 1e9
+        else scipy.stats.poisson(n * p)
+        if p < 1e-6
+        else scipy.stats.norm(n * p, (n * p * (1 - p)) ** 0.5)
+    )
+    edges = np.unique(np.floor(law.ppf([1e-4, 1e-3, *np.arange(0.01, 1, 0.02), 0.999])))
+    edges = edges[edges < n]
+    expected = np.diff(np.r_[0, law.cdf(edges), 1]) * counts.size
+    observed = np.bincount(np.searchsorted(edges, counts), minlength=expected.size)
+    assert scipy.stats.chisquare(observed, expected).pvalue > 1e-4
+
+
+def test_counts_are_jointly_multinomial():
+    p = [0.1, 0.6, 0.05, 0.25]
+    outcomes, observed = np.unique(draws(p, 3, 20_000), axis=0, return_counts=True)
+    assert (
+        scipy.stats.chisquare(observed, scipy.stats.multinomial(3, p).pmf(outcomes) * 80_000).pvalue
+        > 1e-4
+    )
+    large = draws(p, 10**15, 5000)
+    assert (large.sum(axis=1) == 10**15).all()
+    assert np.cov(large.T) / 1e15 == pytest.approx(np.diag(p) - np.outer(p, p), abs=0.01)
+
+
+def test_an_estimate_keeps_the_lowest_reward_that_it_never_drew():
+    mdp = revi.MDP.from_arrays(
+        [[[1 - 1e-12, 1e-12]], [[0, 1]]], [[[1, -9]], [[0, 0]]], discount=0, terminal=[1]
+    )
+    drawn = revi.estimate(mdp, 10, seed=0)
+    assert (drawn.n_outcomes, drawn.terminal.tolist(), drawn.counts.tolist()) == (
+        1,
+        [1],
+        [[10], [0]],
+    )
+    assert revi.solve(drawn, revi.TV(0.1)).values[0] == pytest.approx(0.9 - 0.9)
+    assert revi.solve(drawn).values[0] == pytest.approx(1)
+
+
+def test_learn_is_estimate_and_then_value_iteration():
+    mdp, ball = random_model(0), revi.Chi2(0.1)
+    learned = revi.learn(mdp, ball, n_samples=50, iterations=7, seed=3)
+    assert (
+        learned.values.tolist()
+        == revi.value_iteration(revi.estimate(mdp, 50, seed=3), ball, iterations=7).values.tolist()
+    )
+    assert (
+        learned.values.tolist()
+        != revi.learn(mdp, ball, n_samples=50, iterations=7, seed=4).values.tolist()
+    )
+    assert revi.learn(mdp, ball, n_samples=1e15, seed=0).values == pytest.approx(
+        revi.solve(mdp, ball).values, abs=3e-6
+    )
+
+
+@each(PAIRWISE + SHARED)
+@pytest.mark.parametrize("iterations", [None, 3])
+def test_replicate_is_many_runs_of_learn_judged_on_the_true_ball(kind, iterations):
+    mdp, ball = random_model(1, on_transitions=True), make_ball(kind, 0.1, 6)
+    options = {"n_samples": 20, "iterations": iterations}
+    trials, best = (
+        revi.replicate(mdp, ball, trials=400, seed=0, threads=1, **options),
+        revi.solve(mdp, ball).values,
+    )
+    losses = [
+        (best - revi.evaluate(mdp, policy, ball).values).max() for policy in trials.policies[:25]
+    ]
+    assert trials.policy_loss[:25] == pytest.approx(losses, abs=3e-6)
+    assert trials.policy_loss.max() > 1e-3
+    assert trials.value_error == pytest.approx(np.abs(trials.values - best).max(1), abs=2e-6)
+    alone = [revi.learn(mdp, ball, seed=seed, **options).values[0] for seed in range(150)]
+    assert scipy.stats.ks_2samp(alone, trials.values[:, 0]).pvalue > 1e-4
+    threaded = revi.replicate(mdp, ball, trials=400, seed=0, threads=3, **options)
+    assert (threaded.values == trials.values).all()
+    assert (threaded.policy_loss == trials.policy_loss).all()
+
+
+def test_replicate_works_at_discount_1_and_on_a_simulator():
+    lake = revi.MDP.from_gymnasium("FrozenLake-v1", discount=1)
+    assert 0 < revi.replicate(lake, n_samples=1000, trials=3, seed=0).value_error.max() < 0.1
+    simulator = revi.Simulator(
+        lambda s, a, n, rng: (rng.integers(2, size=n), s), n_states=2, n_actions=1, discount=0.5
+    )
+    trials = revi.replicate(simulator, n_samples=1000, trials=3, seed=0)
+    assert trials.values == pytest.approx(np.tile([0.5, 1.5], (3, 1)), abs=0.1)
+    assert trials.value_error is trials.policy_loss is None
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"n_samples": 0}, "n_samples"), ({"n_samples": 2.5}, "n_samples"), ({"n_samples": 10**16}, "n_samples"),
+        ({"seed": -1}, "seed"), ({"trials": 10**12}, "limit"), ({"iterations": 3, "tol": 0.1}, "not both"),
+        ({"tol": 1e-30}, "smallest it can"),
+    ],
+)  # fmt: skip
+def test_bad_requests_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        revi.replicate(random_model(0), **{"n_samples": 5, "trials": 2, **options})
+
+
+@each(["none", "chi2"])
+@pytest.mark.parametrize(("epsilon", "delta"), [(0.01, 0.05), (0.1, 0.3)])
+def test_the_planned_size_is_enough_and_half_of_it_is_not(kind, epsilon, delta):
+    mdp, ball = random_model(2), make_ball(kind)
+    n = revi.plan_samples(mdp, ball, epsilon=epsilon, delta=delta, seed=0)
+    rates = [
+        (
+            revi.replicate(mdp, ball, n_samples=size, trials=4000, seed=1).value_error > epsilon
+        ).mean()
+        for size in (n, n // 2)
+    ]
+    assert rates[0] <= delta + 2 * (delta / 4000) ** 0.5 < rates[1]
+
+
+def test_planning_knows_its_limits():
+    certain = revi.MDP.from_arrays(np.eye(2)[:, None], [0, 1], discount=0.9)
+    assert revi.plan_samples(certain, epsilon=0.01, delta=0.1, seed=0) == 1
+    with pytest.raises(ValueError, match="larger epsilon"):
+        revi.plan_samples(random_model(0), epsilon=1e-9, delta=0.1, seed=0)
+    with pytest.raises(ValueError, match="delta"):
+        revi.plan_samples(random_model(0), epsilon=0.1, delta=1e-9)

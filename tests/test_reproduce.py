@@ -1,0 +1,178 @@
+import shutil
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import revi
+from reproduce import analyses, claims, experiments
+from reproduce.__main__ import main
+from reproduce.environments import frozen_lake, gambler, wins
+from reproduce.protocols import PUBLISHED, STATED, TASKS
+from revi.studies import grouped, matching, read_rows
+
+SAVED = Path(__file__).parents[1] / "figures/paper"
+NOMINAL = {"support": "nominal"}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "ball", "value", "ratios"),
+    [
+        (
+            PUBLISHED,
+            revi.TV(0.175, **NOMINAL),
+            0.0199803723,
+            [0.9547, 0.5385, 0.2859, 0.1496, 0.0786, 0.0417],
+        ),
+        (PUBLISHED, None, 0.80292186, None),
+        (STATED, None, 0.81173031, [0.8827, 0.5066, 0.2784, 0.1500, 0.0802, 0.0429]),
+        (STATED, revi.TV(0.7), 0, None),
+        (STATED, revi.Chi2(0.35), 3.8623e-4, [0.0267, 0.0216, 0.0170, 0.0130, 0.0098, 0.0074]),
+        (
+            STATED,
+            revi.TV(0.075, **NOMINAL),
+            0.4365217737,
+            [0.9788, 0.5893, 0.3311, 0.1787, 0.0944, 0.0493],
+        ),
+    ],
+)
+def test_the_lake_has_its_known_values(protocol, ball, value, ratios):
+    settings = protocol["frozenlake"]
+    best = revi.solve(frozen_lake(settings.training), ball, tol=1e-10)
+    assert best.start_value == pytest.approx(value, abs=1e-8)
+    assert ratios is None or wins(settings, best.policy) == pytest.approx(ratios, abs=0.002)
+
+
+@pytest.mark.parametrize(
+    ("ball", "values"),
+    [
+        (revi.TV(0.4), [0.04, 0.2, 0.28, 0.3322]),
+        (revi.TV(0.4, **NOMINAL), [0.04, 0.2, 0.36, 0.7524]),
+        (revi.Chi2(0.2), [0.1451, 0.3809, 0.6167, 0.9557]),
+    ],
+)
+def test_the_gambler_has_its_known_values(ball, values):
+    best = revi.solve(gambler(), ball)
+    assert best.values[[25, 50, 75, 99]] == pytest.approx(values, abs=1e-4)
+    bold = [0.1924, 0.2421, 0.2922, 0.3426, 0.3933, 0.4441, 0.5459, 0.5969, 0.6478, 0.6986]
+    assert wins(STATED["gambler"], best.policy) == pytest.approx(bold, abs=0.002)
+
+
+@pytest.mark.parametrize("noise", [0.0, 0.2])
+def test_exact_win_ratios_match_games_played_in_gymnasium(noise):
+    policy, rng = revi.solve(frozen_lake()).policy, np.random.default_rng(0)
+    env, won = gymnasium.make("FrozenLake8x8-v1", success_rate=0.2, max_episode_steps=500), 0
+    env.reset(seed=0)
+    for _ in range(1200):
+        state, over = env.reset()[0], False
+        while not over:
+            state, reward, *ends, _ = env.step(
+                rng.integers(4) if rng.random() < noise else policy[state]
+            )
+            won, over = won + reward, any(ends)
+    exact = wins(STATED["frozenlake"], policy)[TASKS["frozenlake"].tests.index(noise)]
+    assert won / 1200 == pytest.approx(exact, abs=3.3 * (exact * (1 - exact) / 1200) ** 0.5)
+
+
+def test_exact_win_ratios_match_bets_that_are_really_made():
+    policy, rng = revi.solve(gambler()).policy, np.random.default_rng(0)
+    capital = rng.integers(1, 99, 20_000)
+    for _ in range(500):
+        capital += policy[capital] * np.where(rng.random(capital.size) < 0.55, 1, -1)
+    assert (capital == 100).mean() == pytest.approx(wins(STATED["gambler"], policy)[6], abs=0.012)
+
+
+@pytest.mark.parametrize(
+    ("kind", "by_sweep", "by_samples"),
+    [
+        ("tv", [0.49, 0.24, 0.12, 0.06, 0.03], [0.548, 0.160, 0.044, 0.033, 0.028]),
+        ("chi2", [0.354, 0.128, 0.049, 0.019, 0.015], [0.221, 0.066, 0.018, 0.017, 0.013]),
+    ],
+)
+def test_the_published_gambler_matches_an_independent_replay_and_the_saved_file(
+    kind, by_sweep, by_samples
+):
+    rows = experiments.results(PUBLISHED["gambler"], kind, 0)
+    lines = grouped(rows, "panel")
+    assert lines["iterations",]["y"][:5] == pytest.approx(by_sweep, rel=0.15)
+    assert lines["samples",]["y"] == pytest.approx(by_samples, rel=0.2)
+    saved = matching(
+        read_rows(SAVED / "results.csv"),
+        protocol="published",
+        environment="gambler",
+        set=kind,
+        panel="samples",
+    )
+    assert lines["samples",]["y"] == pytest.approx([row["y"] for row in saved])
+
+
+@pytest.mark.parametrize(("environment", "lead"), [("frozenlake", 0.02), ("gambler", 0.2)])
+def test_tuned_radii_make_robustness_pay(environment, lead):
+    settings, task = analyses.tuned(environment), TASKS[environment]
+    for kind in ("tv", "chi2", "kl"):
+        robust, plain = (
+            wins(settings, experiments.references(settings, name, 0)[0].policy)
+            for name in (kind, None)
+        )
+        assert (robust - plain)[np.isin(task.tests, task.shifted)].mean() >= lead
+
+
+def test_the_robustness_gap_matches_its_closed_form():
+    gaps = {row["discount"]: (row["gap"], row["closed_form"]) for row in analyses.robustness_gap()}
+    assert [gaps[discount][0] for discount in (0.5, 0.9, 0.99)] == pytest.approx(
+        [0.006734, 0.047847, 0.502513], abs=1e-6
+    )
+    assert all(gap == pytest.approx(closed) for gap, closed in gaps.values())
+
+
+def set_band(rows, value):
+    for row in rows:
+        row.update(dict.fromkeys({"y", "low", "high", "gap"} & set(row), value))
+
+
+@pytest.mark.parametrize(
+    ("claim", "table", "where", "value"),
+    [
+        (1, 0, {"panel": "iterations"}, 0.5), (2, 0, {"panel": "samples"}, 0.5), (3, 0, {"series": "non-robust"}, 0.5),
+        (4, 0, {"series": "robust"}, 0.0), (5, 0, {"series": "robust"}, 0.0), (6, 0, {"series": "N=3000"}, 0.0),
+        (7, 1, {"x": 1.2}, 1.0), (8, 2, {}, 0.0),
+    ],
+)  # fmt: skip
+def test_every_verdict_changes_with_the_numbers(claim, table, where, value):
+    tables = [read_rows(SAVED / f"{name}.csv") for name in ("results", "paper-search", "gap")]
+
+    def verdict():
+        return matching(claims.judge(*tables), claim=claim, protocol="tuned")[0]["verdict"]
+
+    before = verdict()
+    set_band(matching(tables[table], **where), value)
+    assert {before, verdict()} == {"holds", "fails"}
+
+
+def test_every_figure_is_redrawn_from_the_csv_files_alone(tmp_path):
+    for table in SAVED.glob("*.csv"):
+        shutil.copy(table, tmp_path)
+    assert (
+        CliRunner().invoke(main, ["--redraw", "-o", tmp_path], catch_exceptions=False).exit_code
+        == 0
+    )
+    assert {path.name for path in tmp_path.iterdir()} == {path.name for path in SAVED.iterdir()}
+    assert (tmp_path / "claims.md").read_text() == (SAVED / "claims.md").read_text()
+
+
+def test_one_figure_leaves_the_others_numbers_alone(tmp_path, monkeypatch):
+    for table in ("results.csv", "settings.csv"):
+        shutil.copy(SAVED / table, tmp_path)
+    monkeypatch.setattr(type(STATED["gambler"]), "seeds", 2)
+    assert (
+        CliRunner()
+        .invoke(main, ["--figure", "1", "--seed", "5", "-o", tmp_path], catch_exceptions=False)
+        .exit_code
+        == 0
+    )
+    new, old = (read_rows(folder / "results.csv") for folder in (tmp_path, SAVED))
+    assert matching(new, environment="frozenlake") == matching(old, environment="frozenlake")
+    assert matching(new, environment="gambler") != matching(old, environment="gambler")
+    assert (tmp_path / "gambler-tuned.pdf").exists()

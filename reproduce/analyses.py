@@ -11,7 +11,7 @@ import numpy as np
 import revi
 from reproduce import protocols
 from reproduce.environments import training_model, wins
-from reproduce.experiments import never_win, band_rows, errors_at, references, summarise
+from reproduce.experiments import band_rows, errors_at, never_win, references, summarise
 from reproduce.protocols import BALL_NAMES, CHANGES, PUBLISHED, STATED, TASKS, UNTUNED, Settings
 from reproduce.runs import reference, stream
 from revi.studies import Rows

@@ -28,8 +28,8 @@ from revi.outcomes import Listing, Outcomes, padded
 from revi.sampled import draws_of, outcome_counts
 from revi.solution import Solution
 
-_MIRRORED_DRAWS = 48
-_BIAS_FACTOR = 1 / (math.sqrt(2) - 1)
+_MIRRORED_DRAWS = 40
+_BIAS_FACTOR = 1.3 / (math.sqrt(2) - 1)  # The runs that err most show least of their bias.
 _MARGIN = 1.1  # Near a tie or a kink, the spread too is seen a little short.
 
 
@@ -115,7 +115,7 @@ def _contenders(exact: Solution) -> Ints:
             - listing.by_pair(np.minimum, listing.reward)
         )
     noise = (span / np.sqrt(np.maximum(draws_of(mdp).ravel(), 1))).reshape(mdp.n_states, -1)
-    reach = 3 * (noise + np.where(mdp.available, noise, 0).max(axis=1, keepdims=True))
+    reach = 1.5 * (noise + np.where(mdp.available, noise, 0).max(axis=1, keepdims=True))
     return np.flatnonzero(is_random & (exact.q_values + reach >= exact.values[:, None]).ravel())
 
 

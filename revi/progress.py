@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from revi import checks
-
 
 def progress_bar(total: int, unit: str, description: str = "") -> Any:
     """Return a bar on standard error, which shows only after two seconds."""

@@ -21,7 +21,7 @@ from revi.planning import checked_tol, evaluate, solve
 from revi.progress import progress_bar
 from revi.simulator import Simulator
 
-_OUTCOMES_IN_A_BLOCK = 20_000  # Enough to hide the cost of a new random stream, and of the call.
+_OUTCOMES_IN_A_BLOCK = 60_000  # Enough to hide the cost of a new random stream, and of the call.
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +136,7 @@ class Runner:
         self, mdp: MDP, n_samples: int, root: np.random.SeedSequence, records: Records, bar: Any
     ) -> None:
         # Blocks depend on the model alone, and each has its own stream, so threads change nothing.
-        size = min(max(_OUTCOMES_IN_A_BLOCK // (mdp.n_outcomes + 1), 1), 1024)
+        size = min(max(_OUTCOMES_IN_A_BLOCK // (mdp.n_outcomes + 1), 1), 2048)
         starts = range(0, len(records.values), size)
         waiting, parameters, tol = iter(starts), self.ball._bind(mdp), checked_tol(self.tol)
         best_policy, iterations = self.best_policy.astype(np.float64).ravel(), self.iterations

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from revi.balls.base import Ball
 from revi.balls.nominal import checked_ball
 from revi.kernels.compiling import Floats

@@ -8,14 +8,18 @@ from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.balls.base import Ball
-from revi.kernels.compiling import Floats, Ints, implements
-from revi.kernels.lanes import LANES, load, minimum, repeat, store
-from revi.kernels.quantile import fill_lowest, write_filled
-from revi.kernels.rows import Row, dual, tilt
+from revi.kernels.compiling import Floats, implements
+from revi.kernels.lanes import load, minimum, repeat
+from revi.kernels.quantile import Bounded, bounds
+from revi.kernels.rows import Row
 
 
-class CVaRParameters(NamedTuple):
+class _Level(NamedTuple):
     radius: Floats
+
+
+class CVaRParameters(_Level, Bounded):
+    pass
 
 
 class CVaR(Ball):
@@ -48,15 +52,6 @@ class CVaR(Ball):
         return super()._checked_radius(level)
 
 
-@implements(dual, CVaRParameters)
-def _dual(ball: CVaRParameters, row: Row, level: float, hint: float) -> Any:
-    for j in range(0, row.size, LANES):
-        store(row.spare[0], j, repeat(0.0))
-        store(row.spare[1], j, minimum(load(row.p, j), level) / level)
-    value, pivot, hint = fill_lowest(row, hint)
-    return value, 0.0, hint, pivot
-
-
-@implements(tilt, CVaRParameters)
-def _tilt(ball: CVaRParameters, row: Row, level: float, answer: Any, q: Floats, to: Ints) -> int:
-    return write_filled(row, answer[3], q)
+@implements(bounds, CVaRParameters)
+def _bounds(ball: CVaRParameters, row: Row, level: float, j: int) -> Any:
+    return repeat(0.0), minimum(load(row.p, j) * (1 / max(level, 1e-300)), 1.0)

@@ -11,20 +11,24 @@ from numpy.typing import ArrayLike
 from revi import checks
 from revi.balls.base import Ball
 from revi.io.arrays import compressed, pair_rows
-from revi.kernels.compiling import Floats, Ints, implements
-from revi.kernels.lanes import LANES, first, load, maximum, minimum, store, where
-from revi.kernels.quantile import fill_lowest, write_filled
-from revi.kernels.rows import Row, dual, tilt
+from revi.kernels.compiling import Floats, implements
+from revi.kernels.lanes import load, maximum, minimum, where
+from revi.kernels.quantile import Bounded, bounds
+from revi.kernels.rows import Row
 from revi.model import MDP, checked_model
 from revi.outcomes import padded
 
 _SLACK = 1e-9  # By how much rounding may make bounds miss a sum of 1.
 
 
-class IntervalParameters(NamedTuple):
+class _Bounds(NamedTuple):
     radius: Floats
     lower: Floats  # For each outcome. Empty where the radius gives the bounds.
     upper: Floats
+
+
+class IntervalParameters(_Bounds, Bounded):
+    pass
 
 
 class Interval(Ball):
@@ -141,21 +145,10 @@ def _as_rows(name: str, bound: Any, action_axis: int) -> Any:
     return rows
 
 
-@implements(dual, IntervalParameters)
-def _dual(ball: IntervalParameters, row: Row, radius: float, hint: float) -> Any:
-    for j in range(0, row.size, LANES):
-        lower, upper = maximum(load(row.p, j) - radius, 0.0), minimum(load(row.p, j) + radius, 1.0)
-        if ball.lower.size:
-            lower, upper = load(ball.lower, row.first + j), load(ball.upper, row.first + j)
-        live = first(row.size - j)
-        store(row.spare[0], j, where(live, lower, 0.0))
-        store(row.spare[1], j, where(live, maximum(upper - lower, 0.0), 0.0))
-    value, pivot, hint = fill_lowest(row, hint)
-    return value, 0.0, hint, pivot
-
-
-@implements(tilt, IntervalParameters)
-def _tilt(
-    ball: IntervalParameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints
-) -> int:
-    return write_filled(row, answer[3], q)
+@implements(bounds, IntervalParameters)
+def _bounds(ball: IntervalParameters, row: Row, radius: float, j: int) -> Any:
+    lower, upper = maximum(load(row.p, j) - radius, 0.0), minimum(load(row.p, j) + radius, 1.0)
+    if ball.lower.size:
+        lower, upper = load(ball.lower, row.first + j), load(ball.upper, row.first + j)
+    live = load(row.p, j) > 0.0
+    return where(live, lower, 0.0), where(live, upper - lower, 0.0)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from revi.balls.base import Ball
 import numpy as np
+
+from revi.balls.base import Ball
 from revi.kernels.chain import expectation
 from revi.kernels.compiling import EPSILON, Floats, Ints, implements, inlined
 from revi.kernels.lanes import LANES, dot, load, repeat, store, total

@@ -48,6 +48,7 @@ def begin(pace: Any, evaluates_exactly: bool, only_sweeps: bool) -> None:
 def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates) -> None:
     """Take stock after a full backup. `unsettled` is the residual that the old policy had."""
     n_states, has_progressed = now.backed_up.size, proof.gap < pace.shrink * pace.best_gap
+    backup = report.work / (now.chain.start[n_states] + ROW_WORK * n_states)  # In sweeps.
     if not has_progressed and unsettled < 0.1 * proof.gap:
         # Policy iteration can raise the values for a long time before their residual falls.
         mean = proof.lowest_shift
@@ -64,10 +65,11 @@ def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates
             pace.stalls + 1,
             pace.strictness / 4,
         )
-    pace.hold_until, pace.last_gap = max(pace.strictness * proof.gap, proof.target), np.inf
+    # The dearer a full backup is, the further the policy's values should settle before the next.
+    settled = pace.strictness * min(1.0, (8 / backup) ** 2)
+    pace.hold_until, pace.last_gap = max(settled * proof.gap, proof.target), np.inf
     pace.share = pace.strictness * (0.1 if report.changes > 0.01 * n_states else 0.01)
     pace.changes += int(report.changes)
-    backup = report.work / (now.chain.start[n_states] + ROW_WORK * n_states)  # In sweeps.
     pace.least_sweeps = int(
         min((_LEAST_SWEEPS + 2 * backup) / np.sqrt(pace.strictness), _MOST_SWEEPS)
     )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from revi.kernels.compiling import Floats, inlined, kernel
+from revi.kernels.compiling import Floats, Ints, by_ball, implements, inlined, kernel
 from revi.kernels.lanes import (
     LANES,
+    Lanes,
     counting,
     greatest,
     least,
@@ -18,7 +21,7 @@ from revi.kernels.lanes import (
     total,
     where,
 )
-from revi.kernels.rows import Row
+from revi.kernels.rows import Parameters, Row, dual, tilt
 
 _NARROW = 16  # Up to here, comparing all pairs costs less than a mispredicted branch.
 
@@ -124,48 +127,55 @@ def trim(row: Row, pivot: float, mass: float, q: Floats) -> float:
     return over + taken
 
 
-@inlined
-def fill_lowest(row: Row, hint: float) -> tuple[float, float, float]:
-    """Return the worst case between bounds on each outcome, its pivot, and a hint.
+@by_ball
+def bounds(ball: Parameters, row: Row, radius: float, j: int) -> tuple[Lanes, Lanes]:
+    """For a `Bounded` ball, return the least mass of the outcomes from `j`, and the room above it."""
+    raise NotImplementedError
 
-    The bounds are `row.spare[0]`, and that plus `row.spare[1]`. Outcomes below the pivot get
-    their upper bound, and those above it their lower bound.
+
+class Bounded:
+    """Mix this into the parameters of a ball that bounds each outcome, and implement `bounds`.
+
+    Outcomes below a pivot get their upper bound, and those above it their lower bound.
     """
-    lower = row.spare[0]
+
+
+@implements(dual, Bounded)
+def _fill_lowest(ball: Parameters, row: Row, radius: float, hint: float) -> Any:
+    room, negated, lowers, mean = row.spare[0], row.spare[1], repeat(0.0), repeat(0.0)
     for j in range(0, row.size, LANES):
-        store(row.spare[2], j, load(row.v, j) * -1.0)
-    negated, hint = find_pivot(_mirrored(row), _free_mass(row), hint)
-    excess = repeat(0.0)
-    for j in range(0, row.size, LANES):
-        above = load(row.v, j) + negated
-        excess += load(lower, j) * above + load(row.spare[1], j) * minimum(above, 0.0)
-    return total(excess) - negated, -negated, hint
-
-
-@inlined
-def write_filled(row: Row, pivot: float, q: Floats) -> int:
-    """Write the distribution that `fill_lowest` found, and return its length."""
-    under, level = _mass_over_and_at(row.spare[1], row.spare[2], row.size, -pivot)
-    share = min(max(_free_mass(row) - under, 0.0) / level, 1.0) if level > 0.0 else 0.0
-    for j in range(0, row.size, LANES):
-        values = load(row.v, j)
-        part = where(values < pivot, 1.0, where(values > pivot, 0.0, share))
-        store(q, j, load(row.spare[0], j) + load(row.spare[1], j) * part)
-    return row.size
-
-
-@inlined
-def _mirrored(row: Row) -> Row:
+        lower, above = bounds(ball, row, radius, j)
+        store(room, j, above)
+        store(negated, j, load(row.v, j) * -1.0)
+        lowers, mean = lowers + lower, mean + lower * (load(row.v, j) - row.lowest)
     # Counted from the bottom, the mass is at most 1, and so is its rounding.
-    return Row(
-        row.spare[1], row.spare[2], row.size, -row.highest, -row.lowest, row.first, row.successor,
-        row.outlook, row.bar, row.spare,
-    )  # fmt: skip
-
-
-@inlined
-def _free_mass(row: Row) -> float:
-    bound = repeat(0.0)
+    mirrored = Row(
+        room,
+        negated,
+        row.size,
+        -row.highest,
+        -row.lowest,
+        row.first,
+        row.successor,
+        row.outlook,
+        row.bar,
+        row.spare,
+    )
+    free = max(1.0 - total(lowers), 0.0)
+    pivot, hint = find_pivot(mirrored, free, hint)
     for j in range(0, row.size, LANES):
-        bound += load(row.spare[0], j)
-    return float(max(1.0 - total(bound), 0.0))
+        mean += load(room, j) * minimum(load(row.v, j) + pivot, 0.0)
+    return row.lowest + (total(mean) - free * (pivot + row.lowest)), 0.0, hint, -pivot, free
+
+
+@implements(tilt, Bounded)
+def _write_filled(
+    ball: Parameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints
+) -> int:
+    pivot, free = answer[3], answer[4]
+    under, level = _mass_over_and_at(row.spare[0], row.spare[1], row.size, -pivot)
+    share = min(max(free - under, 0.0) / level, 1.0) if level > 0.0 else 0.0
+    for j in range(0, row.size, LANES):
+        (lower, above), values = bounds(ball, row, radius, j), load(row.v, j)
+        store(q, j, lower + above * where(values < pivot, 1.0, where(values > pivot, 0.0, share)))
+    return row.size

@@ -77,7 +77,7 @@ class Row(NamedTuple):
     successor: Ints  # and the table's successors.
     outlook: Outlook
     bar: float  # If the worst case is below this, any upper bound below it will do.
-    spare: Floats  # Room for three more arrays like `p`, which a ball may use.
+    spare: Floats  # Room for two more arrays like `p`, which a ball may use.
 
 
 class Visit(NamedTuple):
@@ -104,7 +104,7 @@ class Scratch(NamedTuple):
     def of(cls, width: int, n_actions: int) -> Scratch:
         """Return room for `width` outcomes."""
         size = (width // LANES + 1) * LANES
-        block, queue = np.empty((6, size)), np.empty(max(QUEUE, n_actions) + 1, np.int64)
+        block, queue = np.empty((5, size)), np.empty(max(QUEUE, n_actions) + 1, np.int64)
         ledger = np.empty((n_actions, LEDGER))
         return cls(
             block[0],

@@ -19,7 +19,7 @@ from revi.studies import Rows
 
 @functools.cache
 def _mean_wins(environment: str, kind: str | None) -> Any:
-    """Return the exact robust policy's mean win ratio on the tests, at each radius of the search."""
+    """Return the exact policy's mean win ratio on the tests, at each radius of the search."""
     settings = UNTUNED[environment]
     balls = [kind and settings.ball(kind, radius) for radius in protocols.SEARCH_RADII]
     return np.array(
@@ -31,7 +31,7 @@ def _mean_wins(environment: str, kind: str | None) -> Any:
 
 
 def tuned(environment: str) -> Settings:
-    """Return the protocol whose radii win most on the test environments. Of ties, the middle one."""
+    """Return the protocol whose radii win most on the tests. Of tied radii, the middle one."""
     radii = {}
     for kind in BALL_NAMES:
         means = _mean_wins(environment, kind)
@@ -49,16 +49,24 @@ def radius_search(environment: str) -> Rows:
     }
     return [
         {
-            "environment": environment, "set": kind, "radius": radius, "robust": float(robust), "non-robust": float(plain),
-            "chosen_by": " ".join(name for name, settings in chosen.items() if settings.radii.get(kind) == radius),
+            "environment": environment,
+            "set": kind,
+            "radius": radius,
+            "robust": float(robust),
+            "non-robust": float(plain),
+            "chosen_by": " ".join(
+                name for name, settings in chosen.items() if settings.radii.get(kind) == radius
+            ),
         }
         for kind in BALL_NAMES
-        for radius, robust, plain in zip(protocols.SEARCH_RADII, _mean_wins(environment, kind), _mean_wins(environment, None))
-    ]  # fmt: skip
+        for radius, robust, plain in zip(
+            protocols.SEARCH_RADII, _mean_wins(environment, kind), _mean_wins(environment, None)
+        )
+    ]
 
 
 def paper_search(settings: Settings, seed: int) -> Rows:
-    """Return the lake's win ratios at each of the paper's TV radii, which are in the text's units."""
+    """Return the lake's win ratios at each of the paper's TV radii, in the text's units."""
     task, unit = TASKS["frozenlake"], protocols.TEXT_RADIUS_UNIT[settings.protocol]
     runs = np.array(
         [
@@ -80,7 +88,7 @@ def paper_search(settings: Settings, seed: int) -> Rows:
 def changes(environment: str, kind: str, seed: int) -> Rows:
     """Return what each of the notebooks' changes does: added in turn, and undone alone."""
     names = list(CHANGES[environment])
-    variants = [("added", "the text", [])]
+    variants: list[tuple[str, str, list[str]]] = [("added", "the text", [])]
     variants += [("added", name, names[: i + 1]) for i, name in enumerate(names)]
     variants += [("undone", name, [other for other in names if other != name]) for name in names]
     rows, task = [], TASKS[environment]
@@ -124,11 +132,15 @@ def robustness_gap() -> Rows:
             revi.solve(mdp, ball, tol=1e-9),
             revi.evaluate(mdp, revi.solve(mdp).policy, ball, tol=1e-9),
         )
-        rows.append({
-            "discount": discount, "gap": float(best.values[0] - plain.values[0]),
-            "error_bound": float(f"{best.error_bound + plain.error_bound:.0e}"),
-            "closed_form": discount / (99 * (1 - discount**2)), "theorem": discount / (198 * (1 - discount)),
-        })  # fmt: skip
+        rows.append(
+            {
+                "discount": discount,
+                "gap": float(best.values[0] - plain.values[0]),
+                "error_bound": float(f"{best.error_bound + plain.error_bound:.0e}"),
+                "closed_form": discount / (99 * (1 - discount**2)),
+                "theorem": discount / (198 * (1 - discount)),
+            }
+        )
     return rows
 
 

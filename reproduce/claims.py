@@ -22,21 +22,47 @@ class Claim(NamedTuple):
 
 
 CLAIMS = {
-    1: Claim("The error falls quickly with the iteration k", "the error at k = 1, over the error at the end of the curve", 3),
-    2: Claim("The final value approaches the optimum as N grows", "the error at the smallest N, over the error at the largest", 3),
-    3: Claim("The gambler's non-robust policy wins far less as heads fall", "its wins at heads 0.6, less those at 0.45", 0.2),
-    4: Claim("The gambler's robust policy does consistently better", "its least lead over heads 0.2 to 0.45", 0.001),
-    5: Claim("The lake's robust policy does consistently better", "its least lead over random actions 0.1 to 0.5", 0.001),
-    6: Claim("REVI's policy closely follows the robust one at large N", "1 less the widest gap between their wins, at N = 3000", 0.95),
+    1: Claim(
+        "The error falls quickly with the iteration k",
+        "the error at k = 1, over the error at the end of the curve",
+        3,
+    ),
+    2: Claim(
+        "The final value approaches the optimum as N grows",
+        "the error at the smallest N, over the error at the largest",
+        3,
+    ),
+    3: Claim(
+        "The gambler's non-robust policy wins far less as heads fall",
+        "its wins at heads 0.6, less those at 0.45",
+        0.2,
+    ),
+    4: Claim(
+        "The gambler's robust policy does consistently better",
+        "its least lead over heads 0.2 to 0.45",
+        0.001,
+    ),
+    5: Claim(
+        "The lake's robust policy does consistently better",
+        "its least lead over random actions 0.1 to 0.5",
+        0.001,
+    ),
+    6: Claim(
+        "REVI's policy closely follows the robust one at large N",
+        "1 less the widest gap between their wins, at N = 3000",
+        0.95,
+    ),
     7: Claim(
         f"On the lake, the TV radius {PAPER_BEST_RADIUS} wins most",
-        "its wins over the best radius's, at the worst of random actions 0.1 to 0.5", 0.99,
+        "its wins over the best radius's, at the worst of random actions 0.1 to 0.5",
+        0.99,
     ),
     8: Claim(
         "A non-robust policy can lose the order of 1 / (1 - discount)",
-        "the least, over discounts, of the gap over discount / (198 (1 - discount))", 1,
+        "the least, over discounts, of the gap over discount / (198 (1 - discount))",
+        1,
     ),
-}  # fmt: skip
+}
 
 
 def verdict(claim: int, low: float, high: float) -> str:
@@ -98,7 +124,7 @@ def _theirs(claim: int, environment: str, kind: str) -> str:
 
 def judge(results: Rows, search: Rows, gap: Rows) -> Rows:
     """Return a row for each claim under each protocol, task and ball."""
-    found = []
+    found: list[tuple[Any, ...]] = []
     for protocol, environment, kind in grouped(results, "protocol", "environment", "set"):
         lines = grouped(
             matching(results, protocol=protocol, environment=environment, set=kind),
@@ -133,24 +159,34 @@ def judge(results: Rows, search: Rows, gap: Rows) -> Rows:
         found.append((8, protocol, "", "", ratio, "the same under every protocol"))
     return [
         {
-            "claim": claim, "protocol": protocol, "task": environment, "ball": BALL_NAMES.get(kind, ""),
-            "theirs": _theirs(claim, environment, kind), "ours": float(ours), "low": float(low), "high": float(high),
-            "verdict": verdict(claim, low, high), "remark": remark,
+            "claim": claim,
+            "protocol": protocol,
+            "task": environment,
+            "ball": BALL_NAMES.get(kind, ""),
+            "theirs": _theirs(claim, environment, kind),
+            "ours": float(ours),
+            "low": float(low),
+            "high": float(high),
+            "verdict": verdict(claim, low, high),
+            "remark": remark,
         }
-        for claim, protocol, environment, kind, (ours, low, high), remark in sorted(found, key=lambda row: row[0])
-    ]  # fmt: skip
+        for claim, protocol, environment, kind, (ours, low, high), remark in sorted(
+            found, key=lambda row: row[0]
+        )
+    ]
 
 
 def ledger(judged: Rows, beside: Rows) -> str:
     """Return `claims.md`."""
     parts = [
         "# Ledger of claims",
-        "`python -m reproduce` writes this page from the CSV files beside it. Each claim has a measure "
-        "and a least value. `low` and `high` carry the ends of the figures' bands through the measure. "
-        "A claim **holds** if `low` reaches the least value, **fails** if `high` does not, and is "
-        "**mixed** otherwise. It is **degenerate** where the optimal value is 0 everywhere, so that "
-        "there is nothing to measure. The paper states its claims in words: the measures and the least "
-        "values are ours. `theirs` is the same measure on the paper's numbers, where it has any.",
+        "`python -m reproduce` writes this page from the CSV files beside it. Each claim has a "
+        "measure and a least value. `low` and `high` carry the ends of the figures' bands "
+        "through the measure. A claim **holds** if `low` reaches the least value, **fails** if "
+        "`high` does not, and is **mixed** otherwise. It is **degenerate** where the optimal "
+        "value is 0 everywhere, so that there is nothing to measure. The paper states its claims "
+        "in words: the measures and the least values are ours. `theirs` is the same measure on "
+        "the paper's numbers, where it has any.",
     ]
     for number, claim in CLAIMS.items():
         rows = [
@@ -173,10 +209,11 @@ def ledger(judged: Rows, beside: Rows) -> str:
     }
     parts += [
         "## The paper's numbers beside ours",
-        f"For TV, under `published`. **{len(matching(beside, inside='no'))} of {len(beside)} are outside our range "
-        "over seeds.** That range leaves out runs that never win. For a deviation it is the 95% range of "
-        "an F test. Our win ratios are exact, while theirs come from played games and carry that noise. "
-        "Their errors are read from a plot, to two or three digits.",
+        f"For TV, under `published`. **{len(matching(beside, inside='no'))} of {len(beside)} are "
+        "outside our range over seeds.** That range leaves out runs that never win. For a "
+        "deviation it is the 95% range of an F test. Our win ratios are exact, while theirs come "
+        "from played games and carry that noise. Their errors are read from a plot, to two or "
+        "three digits.",
         markdown_table([{new: row[old] for old, new in names.items()} for row in beside]),
     ]
     return "\n\n".join(parts) + "\n"
@@ -186,17 +223,24 @@ def changes_table(rows: Rows) -> str:
     """Return `changes.md`."""
     parts = [
         "# From the text to the notebooks",
-        "`python -m reproduce` writes this page from `changes.csv`, which also has the spread over seeds. "
-        "`added` rows apply the notebooks' changes in turn, so the last is the `published` protocol. "
-        "`undone` rows take that protocol and undo one change. `lead` is the robust policy's mean lead in "
-        "games won on the shifted tests, and `error` is REVI's final error at the smallest N. The "
-        "notebooks' inexact duals and reseeded games are not replayed.",
+        "`python -m reproduce` writes this page from `changes.csv`, which also has the spread "
+        "over seeds. `added` rows apply the notebooks' changes in turn, so the last is the "
+        "`published` protocol. `undone` rows take that protocol and undo one change. `lead` is "
+        "the robust policy's mean lead in games won on the shifted tests, and `error` is REVI's "
+        "final error at the smallest N. The notebooks' inexact duals and reseeded games are not "
+        "replayed.",
     ]
     for environment, kind in grouped(rows, "environment", "set"):
         table = [
-            {"mode": mode, "change": name, **dict(zip(line["measure"].tolist(), line["y"].round(4).tolist())),
-             "never win": f"{line['never_win'][0]:.0f} of {line['seeds'][0]:.0f}"}
-            for (mode, name), line in grouped(matching(rows, environment=environment, set=kind), "mode", "x").items()
-        ]  # fmt: skip
+            {
+                "mode": mode,
+                "change": name,
+                **dict(zip(line["measure"].tolist(), line["y"].round(4).tolist())),
+                "never win": f"{line['never_win'][0]:.0f} of {line['seeds'][0]:.0f}",
+            }
+            for (mode, name), line in grouped(
+                matching(rows, environment=environment, set=kind), "mode", "x"
+            ).items()
+        ]
         parts += [f"## {TASKS[environment].title}, {BALL_NAMES[kind]}", markdown_table(table)]
     return "\n\n".join(parts) + "\n"

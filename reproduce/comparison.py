@@ -129,10 +129,19 @@ def compare(
         done = np.array([o for o in own if not isinstance(o, studies.Failure)], float)
         loss, draws = done.T if done.size else np.full((2, 1), np.nan)
         low, high = np.quantile(studies.resampled_means(loss, root), [0.025, 0.975]).tolist()
-        rows.append({
-            "learner": name, "ball": str(ball or "no ball"), "budget": budget, "draws": float(draws.mean()),
-            "loss": float(loss.mean()), "low": low, "high": high, "runs": len(done), "failed": runs - len(done),
-        })  # fmt: skip
+        rows.append(
+            {
+                "learner": name,
+                "ball": str(ball or "no ball"),
+                "budget": budget,
+                "draws": float(draws.mean()),
+                "loss": float(loss.mean()),
+                "low": low,
+                "high": high,
+                "runs": len(done),
+                "failed": runs - len(done),
+            }
+        )
     if failures:
         warnings.warn(
             f"{len(failures)} runs failed, and are left out of the means. {failures[0]}",

@@ -98,7 +98,7 @@ def results(settings: Settings, kind: str, seed: int) -> Rows:
     if settings.reference_stop is None:  # Leave out the long flat tail.
         unsettled = np.flatnonzero(np.abs(curve[0] - curve[0, -1]) > 0.005 * np.ptp(curve[0]))
         curve = curve[:, : max(10, int(1.25 * (unsettled.max(initial=0) + 2)))]
-    lines = {
+    lines: dict[tuple[str, str], tuple[Any, Any]] = {
         ("iterations", "error"): (range(1, curve.shape[1] + 1), curve),
         ("samples", "error"): (task.sample_sizes, summarise(settings, runs.series["error"])),
     }
@@ -125,13 +125,19 @@ def settings_row(settings: Settings, kind: str, seed: int) -> dict[str, Any]:
         else f"heads {settings.training}"
     )
     return {
-        "protocol": settings.protocol, "environment": settings.environment, "set": kind,
-        "radius": settings.radii[kind], "support": settings.support if kind == "tv" else "nominal",
+        "protocol": settings.protocol,
+        "environment": settings.environment,
+        "set": kind,
+        "radius": settings.radii[kind],
+        "support": settings.support if kind == "tv" else "nominal",
         "description": f"{method}; discount {TASKS[settings.environment].discount:g}; {chances}",
-        "band": "median and 10% to 90% range" if settings.random_start else "mean and standard deviation",
-        "seeds": settings.seeds, "never_win": never_win(series["robust"]),
+        "band": "median and 10% to 90% range"
+        if settings.random_start
+        else "mean and standard deviation",
+        "seeds": settings.seeds,
+        "never_win": never_win(series["robust"]),
         "start_value": float(np.median(series["robust start value"])),
-    }  # fmt: skip
+    }
 
 
 def beside_theirs(seed: int) -> Rows:

@@ -34,7 +34,8 @@ def paper_figure(rows: Rows, settings: Rows) -> Figure:
     selected = " Radii are selected on these test games." if first["protocol"] == "tuned" else ""
     figure.suptitle(
         f"{task.title}, {first['protocol']} protocol: {first['description']}.\n"
-        f"Lines and bands: {first['band']} of {first['seeds']:.0f} seeds. Win ratios are exact.{selected}",
+        f"Lines and bands: {first['band']} of {first['seeds']:.0f} seeds. Win ratios are "
+        f"exact.{selected}",
         fontsize=10.5,
     )
     for (errors, games), ball in zip(panels.T, settings):
@@ -61,7 +62,9 @@ def paper_figure(rows: Rows, settings: Rows) -> Figure:
                 **_NOTE,
             )
         elif ball["never_win"]:
-            note = f"robust optimal never wins\nin {ball['never_win']:.0f} of {ball['seeds']:.0f} seeds"
+            note = "robust optimal never wins\nin {never_win:.0f} of {seeds:.0f} seeds".format(
+                **ball
+            )
             games.text(0.68, 0.55, note, transform=games.transAxes, **_NOTE)
         games.legend(
             fontsize=8, loc="upper left" if first["environment"] == "gambler" else "upper right"
@@ -70,7 +73,7 @@ def paper_figure(rows: Rows, settings: Rows) -> Figure:
 
 
 def _convergence(ax: Any, by_sweep: dict[str, Any], by_samples: dict[str, Any]) -> None:
-    """Draw two curves on their own axes: against k at the bottom left, against N at the top right."""
+    """Draw two curves on their own axes: k at the bottom left, and N at the top right."""
     other = ax.figure.add_subplot(ax.get_subplotspec(), frame_on=False, xscale="log")
     other.xaxis.set(ticks_position="top", label_position="top")
     other.yaxis.set(ticks_position="right", label_position="right")
@@ -113,7 +116,8 @@ def search(rows: Rows) -> Figure:
     """The search behind the tuned radii."""
     figure = plots.new_figure(11.5, 6.6)
     figure.suptitle(
-        "Mean win ratio on the test games against the radius: exact optimal policies, the text's models, nominal support"
+        "Mean win ratio on the test games against the radius: exact optimal policies, the text's "
+        "models, nominal support"
     )
     lines = grouped(rows, "environment", "set")
     for ax, ((environment, kind), line) in zip(
@@ -189,8 +193,10 @@ def theirs(rows: Rows) -> Figure:
     figure, lines = plots.new_figure(12.5, 4.2), grouped(rows, "environment", "series")
     lake = matching(rows, environment="frozenlake", series="robust")[0]
     figure.suptitle(
-        "The paper's TV numbers (crosses) over our published protocol (median, and range over seeds).\n"
-        f"On the lake, {lake['never_win']:.0f} of {lake['seeds']:.0f} robust runs never win, and are left out of that range.",
+        "The paper's TV numbers (crosses) over our published protocol (median, and range over "
+        "seeds).\n"
+        f"On the lake, {lake['never_win']:.0f} of {lake['seeds']:.0f} robust runs never win, and "
+        "are left out of that range.",
         fontsize=11,
     )
     panels = [
@@ -225,7 +231,9 @@ def changes(rows: Rows) -> Figure:
     """What each difference between the text and the notebooks does."""
     figure = plots.new_figure(12.5, 10)
     figure.suptitle("From the text to the notebooks (median or mean over seeds, with their spread)")
-    for (environment,), half in zip(grouped(rows, "environment"), figure.subfigures(2)):
+    for (environment,), half in zip(
+        grouped(rows, "environment"), np.ravel(np.array(figure.subfigures(2)))
+    ):
         task = TASKS[environment]
         half.suptitle(task.title, fontweight="bold")
         measures = {

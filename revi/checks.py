@@ -23,7 +23,7 @@ def whole(name: str, value: Any, low: int = 0, high: int = 10**15) -> int:
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
     if not (low <= value <= high and value == math.floor(value)):  # type: ignore[operator]
         raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value!r}.")
-    return math.floor(value)
+    return int(value)  # type: ignore[call-overload]
 
 
 def real(name: str, value: Any) -> float:

@@ -107,7 +107,7 @@ def _contenders(exact: Solution) -> Ints:
     if exact.horizon is not None or exact._given is not None:
         return np.flatnonzero(is_random)
     # No row's worth spreads further than the values and its rewards do.
-    span = np.ptp(mdp._padded(exact.values))
+    span: Any = np.ptp(mdp._padded(exact.values))
     if listing.on_transitions:
         span = (
             span
@@ -132,7 +132,7 @@ def _with_undrawn(exact: Solution, tail: float) -> list[MDP]:
         for o in (known, drawn)
     ]
     frequency = np.zeros(pair.size)
-    frequency[np.searchsorted(*keys)] = drawn.listing.probability
+    frequency[np.searchsorted(keys[0], keys[1])] = drawn.listing.probability
     worth = reward + mdp.discount * mdp._padded(exact.values)[listed.successor]
     mass = -np.expm1(math.log(tail) / np.maximum(draws_of(mdp).ravel(), 1))[pair]
     models = []

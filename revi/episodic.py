@@ -54,8 +54,8 @@ def _limit(mdp: MDP, ball: Ball, policy: Any, threads: int) -> tuple[Floats, Any
     if moved > max(0.5 * moved_before, 1e-6 * np.abs(values).max()):
         state = mdp.state_names[int(np.abs(values - before).argmax())]
         raise ValueError(
-            f"At discount 1 the value of state {state!r} is unbounded: rewards go on for ever, or for "
-            "over 1e9 steps. Give a discount below 1 or a horizon, or mark terminal states."
+            f"At discount 1 the value of state {state!r} is unbounded: rewards go on for ever, or "
+            "for over 1e9 steps. Give a discount below 1 or a horizon, or mark terminal states."
         )
     solver.check_result(DEFAULT_TOL, result)
     # What is left of the discount's effect is linear in the leak.
@@ -75,7 +75,7 @@ def _lowest_that_end(solution: Solution) -> Ints:
     is_final = np.bincount(state, successor != state, n_states) == 0  # Terminal, or absorbing.
     successor = np.where(np.append(is_final, True)[successor], n_states, successor)
 
-    # Each state's actions join in order, and the first that leads to a state that ends is its choice.
+    # Tied actions join from the lowest up, and a state takes the first that leads to an end.
     policy, is_tied = solution.policy.copy(), tied.ravel()[pair]
     rank = (tied.cumsum(axis=1) - 1).ravel()[pair]
     ends = np.arange(n_states + 1) == n_states

@@ -74,12 +74,14 @@ def check_learning(
     """Refuse what cannot be learned before anything is drawn, and return `iterations`."""
     if not isinstance(model, Simulator) and checked_model(model)._outcomes.origin == "log":
         raise ValueError(
-            "This model comes from a log, so it is a sample already, and drawing from it would only "
-            "add noise. Use revi.solve(mdp, ball), and that solution's interval() for error bars."
+            "This model comes from a log, so it is a sample already, and drawing from it would "
+            "only add noise. Use revi.solve(mdp, ball), and that solution's interval() for error "
+            "bars."
         )
     if not checked_ball(ball)._is_centred:
         raise ValueError(
-            f"{ball} does not depend on the probabilities, so there is nothing to learn. Use revi.solve."
+            f"{ball} does not depend on the probabilities, so there is nothing to learn. Use "
+            "revi.solve."
         )
     checked_ball(ball)._check_shape(model.n_states, model.n_actions)
     if checked_tol(tol) and iterations is not None:

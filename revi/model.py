@@ -80,9 +80,16 @@ class MDP:
 
     @classmethod
     def from_table(
-        cls, source: Any, *, discount: float, terminal: Any = None, initial: Any = None,
-        model: Any = None, encoding: str = "utf-8", keep_case: bool = False,
-    ) -> MDP:  # fmt: skip
+        cls,
+        source: Any,
+        *,
+        discount: float,
+        terminal: Any = None,
+        initial: Any = None,
+        model: Any = None,
+        encoding: str = "utf-8",
+        keep_case: bool = False,
+    ) -> MDP:
         """Build a model from a table with a row for each outcome.
 
         Its columns are `state, action, next_state, probability, reward`, and optionally
@@ -120,9 +127,16 @@ class MDP:
 
     @classmethod
     def from_transitions(
-        cls, source: Any, *, discount: float, terminal: Any = None, initial: Any = None,
-        rewards: str = "mean", encoding: str = "utf-8", keep_case: bool = False,
-    ) -> MDP:  # fmt: skip
+        cls,
+        source: Any,
+        *,
+        discount: float,
+        terminal: Any = None,
+        initial: Any = None,
+        rewards: str = "mean",
+        encoding: str = "utf-8",
+        keep_case: bool = False,
+    ) -> MDP:
         """Estimate a model from a log with a row for each step.
 
         Its columns are `state, action, reward, next_state`, and optionally `terminated` and

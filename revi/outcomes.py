@@ -54,11 +54,9 @@ class Listing(NamedTuple):
         start = np.concatenate([[0], np.bincount(pair, minlength=check_size(names)).cumsum()])
         if (pair[1:] < pair[:-1]).any():
             rows = np.empty((pair.size, 3))  # Side by side, an outcome costs one cache miss.
-            columns = (
-                np.require(successor, np.int32, "CW"),
-                *(np.require(x, float, "CW") for x in (probability, reward)),
-            )
-            grouping.group(pair.astype(np.int64, copy=False), start.copy(), *columns, rows)
+            pair, successor = np.require(pair, np.int64, "C"), np.require(successor, np.int32, "C")
+            probability, reward = (np.require(x, float, ["C", "W"]) for x in (probability, reward))
+            grouping.group(pair, start.copy(), successor, probability, reward, rows)
             successor, probability, reward = rows[:, 0].astype(np.int32), rows[:, 1], rows[:, 2]
         return cls(start, successor, probability, reward, True)
 
@@ -207,10 +205,16 @@ def validate(
     reward = np.where(active, reward, -np.inf)
     reward.reshape(n_states, -1)[is_terminal] = 0.0
     table = Table(
-        listing.start.astype(np.int64), padded(listing.successor, np.int32),
-        padded(listing.probability, np.float64), outcome_reward, reward,
-        n_states, n_pairs // n_states, discount, listing.has_end(n_states),
-    )  # fmt: skip
+        listing.start.astype(np.int64),
+        padded(listing.successor, np.int32),
+        padded(listing.probability, np.float64),
+        outcome_reward,
+        reward,
+        n_states,
+        n_pairs // n_states,
+        discount,
+        listing.has_end(n_states),
+    )
     return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names)
 
 
@@ -230,9 +234,16 @@ def single_row(p: Floats) -> Outcomes:
     start = np.full(n_states + 1, successor.size)
     start[0] = 0
     table = Table(
-        start, padded(successor, np.int32), padded(p[successor], np.float64), np.empty(0),
-        np.zeros(n_states), n_states, 1, 1.0, False,
-    )  # fmt: skip
+        start,
+        padded(successor, np.int32),
+        padded(p[successor], np.float64),
+        np.empty(0),
+        np.zeros(n_states),
+        n_states,
+        1,
+        1.0,
+        False,
+    )
     return Outcomes(table, p, start[1:] == start[:-1], Names.numbered(n_states, 1))
 
 
@@ -338,7 +349,7 @@ def _normalise(listing: Listing, active: Bools, names: Names) -> Listing:
 
 
 def _rounding_allowance(listing: Listing, widths: Ints) -> Floats:
-    """Return how far from 1 each row could sum, had its entries been rounded as they are written."""
+    """Return how far from 1 each row could sum, were its entries rounded as they are written."""
     p = np.minimum(listing.probability, 2.0)
     digits = np.full(p.size, 17)
     for places in range(9, -1, -1):

@@ -29,10 +29,10 @@ def plan_samples(
     seed: Any = None,
     pilot: int = 2000,
 ) -> int:
-    """Return the samples for each pair at which ``max abs(V_hat - V*) <= epsilon``, with probability 1 - delta.
+    """Return the samples for each pair at which ``max abs(V_hat - V*) <= epsilon``.
 
-    It is measured: trials of `learn` at that size fail less often than `delta`, by two standard
-    errors, and at a tenth fewer samples they do not.
+    That holds with probability ``1 - delta``, and is measured: trials of `learn` at that size fail
+    less often than `delta`, by two standard errors, and at a tenth fewer samples they do not.
 
     Parameters
     ----------
@@ -89,7 +89,8 @@ def plan_samples(
         too_few, enough = (too_few, n) if error <= epsilon else (n, enough)
         if too_few == _MOST_SAMPLES:
             raise ValueError(
-                f"Even {too_few:.0e} samples leave an error of {error:.2g}. Ask for a larger epsilon."
+                f"Even {too_few:.0e} samples leave an error of {error:.2g}. Ask for a larger "
+                "epsilon."
             )
         if enough <= max(1.1 * too_few, too_few + 1):
             break

@@ -1,4 +1,4 @@
-"""Plots for your own models. Each draws on the axes that it is given, or on new ones, and returns them."""
+"""Plots for your own models. Each draws on the given axes, or on new ones, and returns them."""
 
 from __future__ import annotations
 
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 STYLES: list[dict[str, Any]] = [
     {"color": colour, "marker": marker, "linestyle": dashes, "markersize": 4.5, "linewidth": 1.4}
     for colour, marker, dashes in [
-        ("#000000", "o", "-"), ("#D55E00", "s", "--"), ("#0072B2", "^", "-."), ("#009E73", "D", ":"),
-        ("#CC79A7", "v", (0, (5, 1))), ("#E69F00", "P", (0, (3, 1, 1, 1, 1, 1))), ("#56B4E9", "X", (0, (1, 3))),
+        ("#000000", "o", "-"), ("#D55E00", "s", "--"), ("#0072B2", "^", "-."),
+        ("#009E73", "D", ":"), ("#CC79A7", "v", (0, (5, 1))),
+        ("#E69F00", "P", (0, (3, 1, 1, 1, 1, 1))), ("#56B4E9", "X", (0, (1, 3))),
     ]
 ]  # fmt: skip
 LAKE_MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0))  # FrozenLake's actions, as (down, right).
@@ -88,7 +89,8 @@ def grid(
 ) -> Axes:
     """Plot a grid world's values as colours and its policy as arrows.
 
-    States fill `shape` row by row. `moves` has each action's (down, right). Terminal states are grey.
+    States fill `shape` row by row, and terminal ones are grey. `moves` has each action's
+    (down, right).
     """
     mdp = solution.model
     if shape[0] * shape[1] != mdp.n_states or len(moves) != mdp.n_actions:
@@ -110,8 +112,8 @@ def arrow_map(ax: Axes, heights: Any, cells: Any, moves: Any, limits: Any = None
     image = ax.imshow(heights, cmap="YlGnBu", clim=limits)
     ax.figure.colorbar(image, ax=ax, label="value", shrink=0.85)
     row, column = np.divmod(cells, heights.shape[1])
-    colours = np.where(image.norm(heights[row, column]) > 0.55, "white", "black")
-    arrows = {"angles": "xy", "scale_units": "xy", "scale": 1.6, "pivot": "middle"}
+    colours = np.where(np.asarray(image.norm(heights[row, column])) > 0.55, "white", "black")
+    arrows: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1.6, "pivot": "middle"}
     ax.quiver(column, row, moves[:, 1], moves[:, 0], color=colours, **arrows)
     return ax
 

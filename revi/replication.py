@@ -146,9 +146,15 @@ class Runner:
                 rng = np.random.default_rng(checks.child_seed(root, start // size))
                 block = Records(*(array[start : start + size] for array in records))
                 result = run_trials(
-                    parameters, bench, float(n_samples), -1 if iterations is None else iterations, rng,
-                    self.best_values, best_policy, block,
-                )  # fmt: skip
+                    parameters,
+                    bench,
+                    float(n_samples),
+                    -1 if iterations is None else iterations,
+                    rng,
+                    self.best_values,
+                    best_policy,
+                    block,
+                )
                 solver.check_result(tol, result)
                 bar.update(len(block.values))
 

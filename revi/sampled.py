@@ -45,7 +45,7 @@ def coverage(mdp: MDP, level: float = 0.95) -> Coverage:
     singles = drawn.listing.by_pair(np.add, np.rint(outcome_counts(mdp)) == 1).reshape(counts.shape)
     limit = gammaincinv(singles + 1, checks.fraction("level", level)) / np.maximum(counts, 1)
     unseen = np.minimum(limit, 1.0) * tried
-    missing = np.argwhere(~tried & ~drawn.terminal[:, None]) if drawn.origin == "log" else []
+    missing: Any = np.argwhere(~tried & ~drawn.terminal[:, None]) if drawn.origin == "log" else []
     untried = [(mdp.state_names[state], mdp.action_names[action]) for state, action in missing]
     lines = [f"{int(counts.sum(dtype=float)):,} draws over {tried.sum():,} pairs."]
     if tried.any():
@@ -53,12 +53,13 @@ def coverage(mdp: MDP, level: float = 0.95) -> Coverage:
         lines += [
             f"The fewest are {counts.flat[fewest]:,}, for {drawn.names.of_pair(fewest)}."
             * bool(counts[tried].min() < counts.max()),
-            f"Outcomes never drawn could hide a probability of {unseen.max():.2g} ({level:.0%} confidence), "
-            f"for {drawn.names.of_pair(unseen.argmax())}.",
+            f"Outcomes never drawn could hide a probability of {unseen.max():.2g} ({level:.0%} "
+            f"confidence), for {drawn.names.of_pair(unseen.argmax())}.",
         ]
     if untried:
         lines.append(
-            f"Never tried, and so not available: {len(untried):,} pairs, such as state {untried[0][0]!r}, action {untried[0][1]!r}."
+            f"Never tried, and so not available: {len(untried):,} pairs, such as state "
+            f"{untried[0][0]!r}, action {untried[0][1]!r}."
         )
     return Coverage(counts, untried, unseen, "\n".join(filter(None, lines)))
 
@@ -102,8 +103,8 @@ def draws_of(mdp: MDP) -> Ints:
     counts = checked_model(mdp).counts
     if counts is None:
         raise ValueError(
-            "This model is known exactly, so it has no sampling error. Counts come with a model from "
-            "learn, estimate or from_transitions."
+            "This model is known exactly, so it has no sampling error. Counts come with a model "
+            "from learn, estimate or from_transitions."
         )
     return counts
 

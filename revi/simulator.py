@@ -65,8 +65,12 @@ class Simulator:
             checks.whole("n_states", n_states, 1),
             checks.whole("n_actions", n_actions, 1),
         )
-        self.state_names = range(self.n_states) if state_names is None else tuple(state_names)
-        self.action_names = range(self.n_actions) if action_names is None else tuple(action_names)
+        self.state_names: Sequence[Any] = (
+            range(self.n_states) if state_names is None else tuple(state_names)
+        )
+        self.action_names: Sequence[Any] = (
+            range(self.n_actions) if action_names is None else tuple(action_names)
+        )
         self._names = Names(self.state_names, self.action_names)
         if tuple(map(len, self._names)) != shape:
             raise ValueError(
@@ -107,8 +111,8 @@ class Simulator:
         drawn = self._sample(int(state), int(action), n, rng)
         if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
             raise ValueError(
-                f"The simulator returned {type(drawn).__name__} {where}. It must return (next_states, "
-                "rewards) or (next_states, rewards, terminated)."
+                f"The simulator returned {type(drawn).__name__} {where}. It must return "
+                "(next_states, rewards) or (next_states, rewards, terminated)."
             )
         labels = [
             f"The simulator's {part} {where}" for part in ("next_states", "rewards", "terminated")
@@ -127,14 +131,16 @@ class Simulator:
         return np.full(n, successor, np.int64), np.full(n, reward), np.full(n, ends > 0)
 
     def __repr__(self) -> str:
-        return f"Simulator({self.n_states:,} states, {self.n_actions:,} actions, discount={self.discount})"
+        sizes = f"{self.n_states:,} states, {self.n_actions:,} actions"
+        return f"Simulator({sizes}, discount={self.discount})"
 
     def _checked_pair(self, state: int, action: int) -> int:
         state = checks.whole("state", state, 0, self.n_states - 1)
         pair = state * self.n_actions + checks.whole("action", action, 0, self.n_actions - 1)
         if not self.available.flat[pair]:
             raise ValueError(
-                f"There is nothing to draw for {self._names.of_pair(pair)}: see simulator.available."
+                f"There is nothing to draw for {self._names.of_pair(pair)}: see "
+                "simulator.available."
             )
         return pair
 
@@ -142,8 +148,8 @@ class Simulator:
         pairs = np.flatnonzero(self.available)
         if pairs.size * n_samples > MAX_DRAWS:
             raise ValueError(
-                f"n_samples={n_samples:,} makes {pairs.size * n_samples:,} draws, and a simulator's limit "
-                f"is {MAX_DRAWS:,}. Ask for fewer."
+                f"n_samples={n_samples:,} makes {pairs.size * n_samples:,} draws, and a "
+                f"simulator's limit is {MAX_DRAWS:,}. Ask for fewer."
             )
         with progress_bar(pairs.size * n_samples, "draws") as bar:
             rows = [
@@ -170,7 +176,7 @@ class Simulator:
             )
             seen, code = np.unique(tally[0], return_inverse=True)
             listing = Listing(np.array([0, code.size]), code, tally[1], tally[2], True)
-            _, code, count, reward, _ = listing.merged(seen.size, average=self._rewards == "mean")
-            tally, done = np.array([seen[code], count, reward]), done + n
+            _, place, count, reward, _ = listing.merged(seen.size, average=self._rewards == "mean")
+            tally, done = np.array([seen[place], count, reward]), done + n
             bar.update(n)
         return tally

@@ -91,6 +91,7 @@ class Solution:
 
     def __repr__(self) -> str:
         return (
-            f"{type(self).__name__}({checked_ball(self.ball)!r}, start_value={self.start_value:.10g}, "
-            f"error_bound={self.error_bound:.2g}, iterations={self.iterations})"
+            f"{type(self).__name__}({checked_ball(self.ball)!r}, "
+            f"start_value={self.start_value:.10g}, error_bound={self.error_bound:.2g}, "
+            f"iterations={self.iterations})"
         )

@@ -82,13 +82,27 @@ def make_workspace(
         slots, np.empty(n_states, np.int64), np.empty(slots[-1], np.int32), np.empty(slots[-1])
     )
     now = Estimates(
-        mdp._padded(), np.empty(n_states), action, np.zeros(n_states, np.int64), weight, np.empty(n_pairs if policy is None else 0),
-        np.zeros(n_pairs, np.float32), np.zeros(n_pairs if is_shared else 0), chain,
-    )  # fmt: skip
+        mdp._padded(),
+        np.empty(n_states),
+        action,
+        np.zeros(n_states, np.int64),
+        weight,
+        np.empty(n_pairs if policy is None else 0),
+        np.zeros(n_pairs, np.float32),
+        np.zeros(n_pairs if is_shared else 0),
+        chain,
+    )
     return Workspace(
-        now, np.empty(n_states), mdp._padded(), mdp._padded(), np.empty(n_states, np.int32),
-        team.new_board(n_blocks), np.zeros(1, jobs.JOB), np.zeros(1, pacing.PACE), np.zeros(n_blocks, jobs.REPORT),
-    )  # fmt: skip
+        now,
+        np.empty(n_states),
+        mdp._padded(),
+        mdp._padded(),
+        np.empty(n_states, np.int32),
+        team.new_board(n_blocks),
+        np.zeros(1, jobs.JOB),
+        np.zeros(1, pacing.PACE),
+        np.zeros(n_blocks, jobs.REPORT),
+    )
 
 
 def run(

@@ -79,9 +79,16 @@ def value_iteration(
     if kernel_ball.rectangular == "state" and iterations:
         q_values = pair_values(mdp, kernel_ball, previous)
     return Solution(
-        mdp, ball, values, as_policy(mdp, kernel_ball, result.policy), iterations, float(bound),
-        result.trace if trace else None, _ahead=previous, _q_values=q_values,
-    )  # fmt: skip
+        mdp,
+        ball,
+        values,
+        as_policy(mdp, kernel_ball, result.policy),
+        iterations,
+        float(bound),
+        result.trace if trace else None,
+        _ahead=previous,
+        _q_values=q_values,
+    )
 
 
 def plan_ahead(mdp: MDP, ball: Ball | None, horizon: int) -> Solution:
@@ -165,9 +172,16 @@ def as_policy(mdp: MDP, ball: Ball, flat: Floats) -> Any:
 
 
 def _sweep(
-    mdp: MDP, ball: Ball, iterations: int, start: Any, *, traced: int = 0, policies: int = 0,
-    in_place: bool = False, **replaced: Any,
-) -> sweeps.Iterates:  # fmt: skip
+    mdp: MDP,
+    ball: Ball,
+    iterations: int,
+    start: Any,
+    *,
+    traced: int = 0,
+    policies: int = 0,
+    in_place: bool = False,
+    **replaced: Any,
+) -> sweeps.Iterates:
     parameters = ball._bind(mdp)
     iterates = make_iterates(mdp, ball, start, traced, policies)._replace(**replaced)
     sweeps.value_iteration(
@@ -182,9 +196,16 @@ def _over_horizon(
     steps = horizon if mdp.discount == 1 else min(horizon, 1 / (1 - mdp.discount))
     bound = steps * (_rounding(mdp, last.limits[0]) + last.limits[1])
     return Solution(
-        mdp, ball, last.values[: mdp.n_states], policy, horizon, float(bound), horizon=horizon,
-        _ahead=last.previous[: mdp.n_states], _given=given,
-    )  # fmt: skip
+        mdp,
+        ball,
+        last.values[: mdp.n_states],
+        policy,
+        horizon,
+        float(bound),
+        horizon=horizon,
+        _ahead=last.previous[: mdp.n_states],
+        _given=given,
+    )
 
 
 def _rounding(mdp: MDP, size: float) -> float:

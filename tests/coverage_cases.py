@@ -1,4 +1,4 @@
-"""How often intervals cover the true value. `python tests/coverage_cases.py` prints the docs' table."""
+"""How often intervals cover the true value. As a script, it prints the table in the docs."""
 
 import numpy as np
 from support import PAIRWISE, SHARED, make_ball, random_arrays, random_model

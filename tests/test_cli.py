@@ -12,7 +12,8 @@ import revi
 from revi.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-ODD = "state,action,next_state,probability,reward\n=A1,$go_{$,a|b,0.5,1\n=A1,$go_{$,=A1,0.5,0\n=A1,b,a|b,0.4,1\n=A1,b,=A1,0.6,0.1\na|b,b,=A1,1,3\n"
+ODD = "state,action,next_state,probability,reward\n=A1,$go_{$,a|b,0.5,1\n=A1,$go_{$,=A1,0.5,0\n"
+ODD += "=A1,b,a|b,0.4,1\n=A1,b,=A1,0.6,0.1\na|b,b,=A1,1,3\n"
 
 
 @pytest.fixture
@@ -94,7 +95,8 @@ def test_learn_and_logs_show_error_bars(run):
 def test_tradeoff_and_plan(run):
     result = json.loads(
         run(
-            "tradeoff inventory.csv --set tv --support nominal --radii 0,0.3 --format json --plot t.svg"
+            "tradeoff inventory.csv --set tv --support nominal --radii 0,0.3 --format json "
+            "--plot t.svg"
         ).stdout
     )
     assert result["cost"][0] == result["gain"][0] == 0 < min(result["cost"][1], result["gain"][1])

@@ -17,9 +17,22 @@ def draws(p, n_samples, count=100_000, seed=0):
 
 @pytest.mark.parametrize(
     ("n", "p"),
-    [(1, 0.3), (7, 0.5), (19, 0.5), (20, 0.5), (35, 0.29), (1000, 0.011), (10**6, 0.7), (10**12, 0.4),
-     (10**15, 0.5), (10**15, 3e-15), (10**15, 2e-14), (10**15, 1e-9), (10**15, 1e-17)],
-)  # fmt: skip
+    [
+        (1, 0.3),
+        (7, 0.5),
+        (19, 0.5),
+        (20, 0.5),
+        (35, 0.29),
+        (1000, 0.011),
+        (10**6, 0.7),
+        (10**12, 0.4),
+        (10**15, 0.5),
+        (10**15, 3e-15),
+        (10**15, 2e-14),
+        (10**15, 1e-9),
+        (10**15, 1e-17),
+    ],
+)
 @pytest.mark.parametrize("place", [0, 1])
 def test_counts_are_binomial(n, p, place):
     counts = draws([p, 1 - p][:: 1 - 2 * place], n)[:, place]
@@ -116,11 +129,15 @@ def test_replicate_works_at_discount_1_and_on_a_simulator():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"n_samples": 0}, "n_samples"), ({"n_samples": 2.5}, "n_samples"), ({"n_samples": 10**16}, "n_samples"),
-        ({"seed": -1}, "seed"), ({"trials": 10**12}, "limit"), ({"iterations": 3, "tol": 0.1}, "not both"),
+        ({"n_samples": 0}, "n_samples"),
+        ({"n_samples": 2.5}, "n_samples"),
+        ({"n_samples": 10**16}, "n_samples"),
+        ({"seed": -1}, "seed"),
+        ({"trials": 10**12}, "limit"),
+        ({"iterations": 3, "tol": 0.1}, "not both"),
         ({"tol": 1e-30}, "smallest it can"),
     ],
-)  # fmt: skip
+)
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         revi.replicate(random_model(0), **{"n_samples": 5, "trials": 2, **options})

@@ -155,7 +155,7 @@ def test_a_terminal_state_is_worth_nothing_under_any_ball():
 def test_arrays_for_other_tools_have_the_same_values():
     taxi = revi.MDP.from_gymnasium("Taxi-v4", discount=0.99)
     masked = revi.MDP.from_arrays(
-        P, R, discount=0.99, terminal=[0], available=R < R.max(1, keepdims=True)
+        P, R, discount=0.99, terminal=[0], available=R.max(1, keepdims=True) > R
     )
     for mdp, added in ((taxi, [0]), (masked, [])):
         again = revi.MDP.from_arrays(*mdp.to_arrays(), discount=0.99)

@@ -135,11 +135,16 @@ def set_band(rows, value):
 @pytest.mark.parametrize(
     ("claim", "table", "where", "value"),
     [
-        (1, 0, {"panel": "iterations"}, 0.5), (2, 0, {"panel": "samples"}, 0.5), (3, 0, {"series": "non-robust"}, 0.5),
-        (4, 0, {"series": "robust"}, 0.0), (5, 0, {"series": "robust"}, 0.0), (6, 0, {"series": "N=3000"}, 0.0),
-        (7, 1, {"x": 1.2}, 1.0), (8, 2, {}, 0.0),
+        (1, 0, {"panel": "iterations"}, 0.5),
+        (2, 0, {"panel": "samples"}, 0.5),
+        (3, 0, {"series": "non-robust"}, 0.5),
+        (4, 0, {"series": "robust"}, 0.0),
+        (5, 0, {"series": "robust"}, 0.0),
+        (6, 0, {"series": "N=3000"}, 0.0),
+        (7, 1, {"x": 1.2}, 1.0),
+        (8, 2, {}, 0.0),
     ],
-)  # fmt: skip
+)
 def test_every_verdict_changes_with_the_numbers(claim, table, where, value):
     tables = [read_rows(SAVED / f"{name}.csv") for name in ("results", "paper-search", "gap")]
 

@@ -96,10 +96,15 @@ def test_batched_deviations_match_the_whole_rows():
 
 
 SMALL = [
-    catalogue.epsilon("none", "policy"), catalogue.horizon("tv", "value"), catalogue.horizon("kl", "policy"),
-    catalogue.star_states("chi2", "value"), catalogue.hub_states("tv"), catalogue.radius("chi2", "policy"),
-    replace(catalogue.uniform_deviation("tv"), grid=[128, 256, 512]), catalogue.kl_trap(),
-]  # fmt: skip
+    catalogue.epsilon("none", "policy"),
+    catalogue.horizon("tv", "value"),
+    catalogue.horizon("kl", "policy"),
+    catalogue.star_states("chi2", "value"),
+    catalogue.hub_states("tv"),
+    catalogue.radius("chi2", "policy"),
+    replace(catalogue.uniform_deviation("tv"), grid=[128, 256, 512]),
+    catalogue.kl_trap(),
+]
 
 
 @pytest.mark.parametrize("study", SMALL, ids=lambda study: f"{study.name}-{study.family_name}")

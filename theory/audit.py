@@ -1,4 +1,4 @@
-"""Slips in the paper and its talk, each as a counterexample that runs. None changes a bound's order."""
+"""Slips in the paper and its talk, each as a counterexample. None changes a bound's order."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ def loss_shrinks_each_step(discount: float = 0.9, stay_reward: float = 0.5) -> d
 
 
 def lemma_10(discount: float = 0.3, stay_reward: float = 0.001) -> dict[str, Any]:
-    """The k-th policy loses at most 2 discount H times the error of V_k. It is greedy for V_(k-1), though."""
+    """Policy k loses at most 2 discount H times the error of V_k. But it is greedy for V_(k-1)."""
     mdp = families.fork(discount, stay_reward)
     error = np.abs(
         revi.value_iteration(mdp, BALL, iterations=1).values

@@ -18,9 +18,16 @@ from revi import checks
 
 
 def samples_per_pair(
-    ball: revi.Ball, *, n_states: int, n_actions: int, discount: float, epsilon: float, delta: float,
-    multiplier: float | None = None, log: bool = False,
-) -> Any:  # fmt: skip
+    ball: revi.Ball,
+    *,
+    n_states: int,
+    n_actions: int,
+    discount: float,
+    epsilon: float,
+    delta: float,
+    multiplier: float | None = None,
+    log: bool = False,
+) -> Any:
     """Return the theorem's N, rounded up, or with ``log=True`` its natural logarithm.
 
     With ``B = discount**2 * S * H**4 / epsilon**2``:
@@ -32,7 +39,8 @@ def samples_per_pair(
 
     Examples
     --------
-    >>> samples_per_pair(revi.TV(0.2), n_states=2, n_actions=2, discount=0.9, epsilon=0.1, delta=0.05)
+    >>> sizes = {"n_states": 2, "n_actions": 2, "discount": 0.9}
+    >>> samples_per_pair(revi.TV(0.2), **sizes, epsilon=0.1, delta=0.05)
     1884229936
     """
     radius, horizon = _radius(ball), 1 / (1 - checks.fraction("discount", discount))
@@ -156,7 +164,7 @@ def surrogate_multiplier(mdp: revi.MDP, ball: revi.Ball) -> float:
 def samples_for_model(
     mdp: revi.MDP, ball: revi.Ball | None, *, epsilon: float, delta: float
 ) -> tuple[float, str]:
-    """Return ln N for this model to fail with probability `delta`, and a note on how it was found."""
+    """Return the theorem's ln N for this model to fail with probability `delta`, and a note."""
     _radius(ball)
     assert ball is not None
     rewards = np.append(mdp.to_table()["reward"], [0.0] * (mdp.terminal.size > 0))
@@ -169,9 +177,15 @@ def samples_for_model(
         else None
     )
     log_n = samples_per_pair(
-        ball, n_states=mdp.n_states, n_actions=mdp.n_actions, discount=mdp.discount, epsilon=epsilon / scale,
-        delta=delta / 2, multiplier=multiplier, log=True,
-    )  # fmt: skip
+        ball,
+        n_states=mdp.n_states,
+        n_actions=mdp.n_actions,
+        discount=mdp.discount,
+        epsilon=epsilon / scale,
+        delta=delta / 2,
+        multiplier=multiplier,
+        log=True,
+    )
     note = "The theorem's N bounds the policy's loss" + ", with rewards scaled to [0, 1]" * (
         scale != 1
     )
@@ -188,6 +202,7 @@ def _radius(ball: revi.Ball | None) -> float:
         or ball.rectangular != "pair"
     ):
         raise ValueError(
-            f"The theorems cover TV, Chi2 and KL for each pair, not {ball or 'the non-robust problem'}."
+            "The theorems cover TV, Chi2 and KL for each pair, not "
+            f"{ball or 'the non-robust problem'}."
         )
     return float(np.min(ball.radius) if isinstance(ball, revi.KL) else np.max(ball.radius))

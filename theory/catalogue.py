@@ -31,9 +31,17 @@ def epsilon(kind: str, error: str) -> Study:
     """The error falls as 1 / sqrt(N), so the exponent is 2."""
     ball = BALLS[kind]
     return Study(
-        "epsilon", "gate", lambda x: families.gate(ball, epsilon=1 / x), ball, _doubling(50), lambda x: 1 / x, error,
-        bound=2, predicted=2, x_label="1 / epsilon",
-    )  # fmt: skip
+        "epsilon",
+        "gate",
+        lambda x: families.gate(ball, epsilon=1 / x),
+        ball,
+        _doubling(50),
+        lambda x: 1 / x,
+        error,
+        bound=2,
+        predicted=2,
+        x_label="1 / epsilon",
+    )
 
 
 def horizon(kind: str, error: str) -> Study:
@@ -44,9 +52,17 @@ def horizon(kind: str, error: str) -> Study:
     """
     ball, predicted = BALLS[kind], {"none": 3, "tv": 2.08, "chi2": 3.94, "kl": 3.55}[kind]
     return Study(
-        "horizon", "gate", lambda x: families.gate(ball, horizon=x), ball, _doubling(100), 0.1, error,
-        bound=3 if ball is None else 4, predicted=predicted, x_label=_HORIZON,
-    )  # fmt: skip
+        "horizon",
+        "gate",
+        lambda x: families.gate(ball, horizon=x),
+        ball,
+        _doubling(100),
+        0.1,
+        error,
+        bound=3 if ball is None else 4,
+        predicted=predicted,
+        x_label=_HORIZON,
+    )
 
 
 def star_states(kind: str, error: str) -> Study:
@@ -86,27 +102,45 @@ def hub_states(kind: str) -> Study:
 
 
 def radius(kind: str, error: str) -> Study:
-    """N* goes as H**2 / c for TV, and as c * H**4 for chi-square, whose 2c + 1 is flat below c = 1."""
+    """N* goes as H**2 / c for TV, and as c * H**4 for chi-square, where 2c + 1 needs c >= 1."""
     make, (first, bound, predicted) = (
         revi.ball_named(kind),
         {"tv": (0.025, 0, -1), "chi2": (1, 1, 1)}[kind],
     )
     return Study(
-        "radius", "gate", lambda x: families.gate(make(x), horizon=400), make, _doubling(first), 0.1, error,
-        bound, predicted, x_label="radius",
-    )  # fmt: skip
+        "radius",
+        "gate",
+        lambda x: families.gate(make(x), horizon=400),
+        make,
+        _doubling(first),
+        0.1,
+        error,
+        bound,
+        predicted,
+        x_label="radius",
+    )
 
 
 def uniform_deviation(kind: str) -> Study:
     """The L1 error of a row grows as sqrt(S): N* goes as (sqrt(S / 8) + 0.59)**2."""
     return Study(
-        "uniform-deviation", "dense", families.dense, BALLS[kind], _doubling(128), 0.05, "value", 1, 0.93,
-        trials=50, x_label=_STATES, estimator=measuring.deviations,
-    )  # fmt: skip
+        "uniform-deviation",
+        "dense",
+        families.dense,
+        BALLS[kind],
+        _doubling(128),
+        0.05,
+        "value",
+        1,
+        0.93,
+        trials=50,
+        x_label=_STATES,
+        estimator=measuring.deviations,
+    )
 
 
 def kl_trap() -> Study:
-    """The fall shrinks like exp(-c * H), and must be seen. The bound is the slope of the stated ln N."""
+    """The fall shrinks like exp(-c * H), and must be seen. `bound` is the stated ln N's slope."""
     ball, grid = revi.KL(0.5), [20, 25, 30, 35, 40]
     trap = Study(
         "kl-trap",
@@ -154,7 +188,7 @@ def _broken(
         "ignores the radius": {"ball": None},
         "halves the radius": {"ball": ball.with_radius(ball.radius / 2)},
         "stops at K = H": {"iterations": round(1 / (1 - mdp.discount))},
-    }[fault]  # type: ignore[arg-type]
+    }[fault]
     return np.abs(revi.replicate(mdp, trials=trials, seed=seed, **options).values - best).max(
         axis=1
     )

@@ -55,7 +55,7 @@ def star(
 
 
 def hub(n_states: int, *, horizon: float = 10) -> revi.MDP:
-    """Return one wide row: the last state leads evenly to the others, which absorb and pay evenly spread rewards."""
+    """Return one wide row: the last state leads evenly to the others, which absorb and pay."""
     spokes = checks.whole("n_states", n_states, 2) - 1
     P = sp.vstack([sp.eye_array(spokes, n_states), sp.csr_array([[1 / spokes] * spokes + [0]])])
     return revi.MDP.from_arrays(
@@ -64,7 +64,7 @@ def hub(n_states: int, *, horizon: float = 10) -> revi.MDP:
 
 
 def trap(radius: float, *, horizon: float = 10) -> revi.MDP:
-    """Return a safe state that pays 1, and falls to a sink so rarely that KL raises it to `1 / horizon`."""
+    """Return a state that pays 1, and whose rare fall to a sink KL raises to `1 / horizon`."""
     discount, worst = _discount(horizon), 1 / horizon
     falls = math.exp(
         brentq(
@@ -92,7 +92,7 @@ def fork(discount: float, stay_reward: float) -> revi.MDP:
 
 
 def nominal_for(ball: revi.Ball | None, worst: float) -> float:
-    """Return the probability of a good outcome that the ball can lower to `worst`, and no further."""
+    """Return the probability of a good outcome that the ball lowers to exactly `worst`."""
 
     def excess(p: float) -> float:
         return (p if ball is None else ball.worst_case([1 - p, p], [0, 1])[0]) - worst

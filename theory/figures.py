@@ -13,6 +13,7 @@ from revi import plots
 from revi.studies import Rows, grouped, matching, read_rows
 
 _KEYS = ("study", "family", "set", "error")
+_DEVIATION = "deviation of the worst case"
 _ERRORS = {"value": "error of the value", "policy": "loss of the policy"}
 
 
@@ -38,7 +39,7 @@ def scaling(ax: Any, exponents: Rows, points: Rows) -> Any:
                 color=look["color"],
                 linewidth=1.2,
             )
-            label = f"{row['set']}: slope {row['slope']:.2f} [{row['low']:.2f}, {row['high']:.2f}], {row['verdict']}"
+            label = "{set}: slope {slope:.2f} [{low:.2f}, {high:.2f}], {verdict}".format(**row)
             if not np.isnan(row["bound"]):
                 ax.plot(
                     x,
@@ -87,13 +88,14 @@ def one_study(exponents: Rows, points: Rows) -> Figure:
         else ""
     )
     figure.suptitle(
-        f"{plots.plain(exponents[0]['study'])}: solid lines are fits, and dotted lines have the bound's slope{note}",
+        f"{plots.plain(exponents[0]['study'])}: solid lines are fits, and dotted lines have the "
+        f"bound's slope{note}",
         fontsize=10.5,
     )
     for ax, (family, error) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels):
         scaling(ax, *(matching(rows, family=family, error=error) for rows in (exponents, points)))
         ax.set_title(
-            f"{plots.plain(family)}: {'deviation of the worst case' if family == 'dense' else _ERRORS[error]}",
+            f"{plots.plain(family)}: {_DEVIATION if family == 'dense' else _ERRORS[error]}",
             fontsize=10,
         )
     return figure

@@ -23,14 +23,15 @@ class Fit(NamedTuple):
 
 
 def fit(x: Any, log_n: Any, bound: float | None, stated: Any = math.nan, seed: Any = 0) -> Fit:
-    """Fit ln N* against `x`, by least squares on the mean over searches, and bootstrap the searches.
+    """Fit the mean of ln N* against `x` by least squares, and bootstrap the searches.
 
     `log_n` has a row for each grid point and a column for each search. `stated` is the theorem's
     ln N at each point. The first verdict that applies is given:
 
     - `failed`, `censored`, `zero error`, `too few points`: a cell raised, no N below the cap was
       enough, one sample was enough, or the grid has under three points. There is no slope.
-    - `violated`: the interval lies above the bound's exponent plus `MARGIN`, or an N* exceeds the stated N.
+    - `violated`: the interval lies above the bound's exponent plus `MARGIN`, or some N* exceeds
+      the stated N.
     - `loose`: it lies below the exponent less `MARGIN`.
     - `tight`: it lies within `MARGIN` of the exponent.
     - `inconclusive`, or `measured` where there is no bound.
@@ -60,7 +61,7 @@ def fit(x: Any, log_n: Any, bound: float | None, stated: Any = math.nan, seed: A
 
 
 def passes(row: dict[str, Any], tolerance: float) -> bool:
-    """Say whether a row of exponents respects its bound, and is within `tolerance` of its prediction."""
+    """Say whether a row of exponents respects its bound, and is close to its prediction."""
     return bool(
         row["verdict"] in ("tight", "loose") and abs(row["slope"] - row["predicted"]) <= tolerance
     )

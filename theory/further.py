@@ -45,7 +45,7 @@ def _log_stated(mdp: revi.MDP, ball: revi.Ball) -> float:
 
 
 def failure_rates(seed: int, trials: int = 1000) -> Rows:
-    """Count the failures of Algorithm 1 at the stated N and K. As a control, a millionth of N must fail."""
+    """Count Algorithm 1's failures at the stated N and K. A millionth of that N must fail."""
     limit, rows = float(binom.ppf(0.999, trials, measuring.FAILURE_RATE)), []
 
     def failures(mdp: revi.MDP, ball: revi.Ball, shrink: float) -> int:
@@ -150,10 +150,8 @@ def sweeps_needed() -> Rows:
     rows, stated = [], bounds.iterations(discount=0.9, epsilon=EPSILON)
     for kind, ball in ROBUST.items():
         mdp = families.gate(ball)
-        errors = np.abs(
-            revi.value_iteration(mdp, ball, iterations=10 * stated, trace=True).trace
-            - revi.solve(mdp, ball).values
-        )
+        trace: Any = revi.value_iteration(mdp, ball, iterations=10 * stated, trace=True).trace
+        errors = np.abs(trace - revi.solve(mdp, ball).values)
         rows.append(
             row(
                 "sweeps until the values are within epsilon",
@@ -202,18 +200,21 @@ def _ratios(mdp: revi.MDP, drawn: revi.MDP, ball: revi.Ball) -> list[dict[str, f
             revi.evaluate(model, run.policy, ball, tol=1e-11).values for model in (mdp, drawn)
         )
         first, second, third = apart(best, drawn_best), apart(drawn_best, seen), apart(seen, true)
-        ratios.append({
-            "loss / (T1 + T2 + T3)": apart(best, true) / (first + second + third),
-            "T1 / (g H D(V*))": first / (g * horizon * deviation(best)),
-            "T2 / (2 g^(K+1) H^2)": second / (2 * g ** (k + 1) * horizon**2),
-            "T3 / (g H D(estimated value of the policy))": third / (g * horizon * deviation(seen)),
-            "error of V_K / (g^K H)": apart(run.values, drawn_best) / (g**k * horizon),
-        })  # fmt: skip
+        ratios.append(
+            {
+                "loss / (T1 + T2 + T3)": apart(best, true) / (first + second + third),
+                "T1 / (g H D(V*))": first / (g * horizon * deviation(best)),
+                "T2 / (2 g^(K+1) H^2)": second / (2 * g ** (k + 1) * horizon**2),
+                "T3 / (g H D(estimated value of the policy))": third
+                / (g * horizon * deviation(seen)),
+                "error of V_K / (g^K H)": apart(run.values, drawn_best) / (g**k * horizon),
+            }
+        )
     return ratios
 
 
 def standard_errors(mdp: revi.MDP, ball: revi.Ball | None) -> Any:
-    """Return each value's standard error times sqrt(N), by the delta method. Rewards must be on pairs."""
+    """Return each value's standard error times sqrt(N), by the delta method, for pair rewards."""
     best, states = revi.solve(mdp, ball), np.arange(mdp.n_states)
     rows, worst = (
         model.to_arrays()[0][states * mdp.n_actions + best.policy].toarray()
@@ -238,9 +239,9 @@ def standard_errors(mdp: revi.MDP, ball: revi.Ball | None) -> Any:
 
 
 def delta_method(seed: int, searches: int = 16) -> Rows:
-    """Compare the value's N* with what the delta method predicts, which is where `predicted` comes from."""
+    """Compare the value's N* with the delta method's, which is behind the predicted slopes."""
     root, rows = checks.seed_sequence(seed), []
-    cases = [
+    cases: list[Any] = [
         (f"gate, H = {h}", kind, families.gate(ball, horizon=h), ball)
         for kind, ball in BALLS.items()
         for h in (100, 1600)

@@ -41,7 +41,7 @@ def learner_losses(
     trials: int,
     seed: Any,
 ) -> Any:
-    """Return the policy's loss in each trial of a learner, with `n_samples` draws for each pair to spend."""
+    """Return the policy's loss in each trial of a learner, given `n_samples` for each pair."""
     best, budget = revi.solve(mdp, ball), n_samples * int(mdp.available.sum())
     return np.array(
         [
@@ -90,7 +90,7 @@ def search(
     seed: Any,
     most: float,
 ) -> float:
-    """Return ln N*, where N* is the least N at which at most a tenth of the trials err by over epsilon.
+    """Return ln N*: the least N at which at most a tenth of the trials err by over epsilon.
 
     It halves the range of ln N, with fresh trials each time. It returns `inf` if no N was enough,
     and 0 if one sample is.

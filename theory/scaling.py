@@ -148,11 +148,22 @@ def study(
             f"grid must be a list of numbers, above 0 unless log_x=False, not {grid!r}."
         )
     own = Study(
-        "study", getattr(family, "__name__", "family").strip("<>"), family, ball, sorted(set(np.asarray(grid).tolist())), epsilon, error,
-        None if bound is None else checks.real("bound", bound), trials=checks.whole("trials", trials, 10), x_label=x_label, log_x=log_x,
+        "study",
+        getattr(family, "__name__", "family").strip("<>"),
+        family,
+        ball,
+        sorted(set(np.asarray(grid).tolist())),
+        epsilon,
+        error,
+        None if bound is None else checks.real("bound", bound),
+        trials=checks.whole("trials", trials, 10),
+        x_label=x_label,
+        log_x=log_x,
         estimator=partial(measuring.learner_losses, learner) if learner else None,
-        most_samples=checks.whole("most_samples", most_samples or (1e6 if learner else measuring.MOST_SAMPLES), 10),
-    )  # fmt: skip
+        most_samples=checks.whole(
+            "most_samples", most_samples or (1e6 if learner else measuring.MOST_SAMPLES), 10
+        ),
+    )
     return run([own], searches=searches, seed=seed, n_jobs=n_jobs, cache=cache)
 
 
@@ -238,10 +249,18 @@ def _record(findings: Findings, one: Study, log_n: Any, seed: Any) -> None:
             if np.isfinite(runs).all()
             else [math.nan] * 2
         )
-        findings.points.append({
-            **labels, "axis": one.x_label, "scale": "log" if one.log_x else "linear", "x": at, "samples": math.exp(runs.mean()),
-            "low": math.exp(band[0]), "high": math.exp(band[1]), "log10_stated": float(theirs / math.log(10)),
-        })  # fmt: skip
+        findings.points.append(
+            {
+                **labels,
+                "axis": one.x_label,
+                "scale": "log" if one.log_x else "linear",
+                "x": at,
+                "samples": math.exp(runs.mean()),
+                "low": math.exp(band[0]),
+                "high": math.exp(band[1]),
+                "log10_stated": float(theirs / math.log(10)),
+            }
+        )
 
 
 def _stated(one: Study, x: float) -> float:

@@ -74,7 +74,7 @@ class Ball:
             raise ValueError("worst_case takes one row, so the radius must be one number.")
         row = MDP(single_row(checks.distributions("p", p, v.shape)))
         q_values, _, successor, mass, _ = self._worst_rows(row, v)
-        return float(q_values[0]), np.bincount(successor, mass, v.size)
+        return float(q_values[0]), np.asarray(np.bincount(successor, mass, v.size), float)
 
     def __repr__(self) -> str:
         options = "".join(f", {name}={_shown(value)}" for name, value in self._options().items())
@@ -137,9 +137,17 @@ class Ball:
         pair, successor = np.empty(room, np.int64), np.empty(room, np.int64)
         parameters = self._parameters(self._radius.flatten(), *self._extras(mdp))
         found = worst_rows(
-            parameters, table, mdp._padded(values), self._scratch(mdp), self._cost(mdp),
-            q_values, pair, successor, mass, reward,
-        )  # fmt: skip
+            parameters,
+            table,
+            mdp._padded(values),
+            self._scratch(mdp),
+            self._cost(mdp),
+            q_values,
+            pair,
+            successor,
+            mass,
+            reward,
+        )
         return q_values, pair[:found], successor[:found], mass[:found], reward[:found]
 
 

@@ -18,6 +18,7 @@ from revi.kernels.rows import Row
 from revi.model import MDP, checked_model
 from revi.outcomes import padded
 
+_EMPTY = "hold no distribution: their sums are {:.12g} and {:.12g}. Widen them to hold 1"
 _SLACK = 1e-9  # By how much rounding may make bounds miss a sum of 1.
 
 
@@ -104,7 +105,8 @@ class Interval(Ball):
                 pair.max(initial=0) + 1,
             ):
                 raise ValueError(
-                    f"The bounds have {bound.shape} rows and columns, and the model has {used.size, n_states}."
+                    f"The bounds have {bound.shape} rows and columns, and the model has "
+                    f"{used.size, n_states}."
                 )
         lower, upper = (bound[pair, successor] for bound in self._bounds)
         listed = sp.csr_array((np.ones(pair.size), (pair, successor)), shape=self._bounds[0].shape)
@@ -112,18 +114,18 @@ class Interval(Ball):
         outside = np.zeros(used.size)
         outside[: either.shape[0]] = (either - either.multiply(listed > 0)).sum(axis=1)
         least, most = listing.by_pair(np.add, lower), listing.by_pair(np.add, upper)
-        faults = {
-            "allow a successor that the model does not list. Give it some probability there": outside > 0,
-            "are for a successor that has several rewards. Merge those outcomes": listing.by_pair(np.maximum, listed[pair, successor]) > 1,
-            "have a lower bound above its upper bound. Swap them": listing.by_pair(np.maximum, lower > upper) > 0,
-            "hold no distribution: the lower ones sum to {least:.12g}, above 1. Lower them": least > 1 + _SLACK,
-            "hold no distribution: the upper ones sum to {most:.12g}, below 1. Raise them": most < 1 - _SLACK,
-        }  # fmt: skip
-        for fault, found in faults.items():
+        repeats = listing.by_pair(np.maximum, listed[pair, successor]) > 1
+        crossed = listing.by_pair(np.maximum, lower > upper) > 0
+        faults = [
+            (outside > 0, "allow a successor that the model lacks. Give it some probability there"),
+            (repeats, "are for a successor that has several rewards. Merge those outcomes"),
+            (crossed, "have a lower bound above its upper bound. Swap them"),
+            ((least > 1 + _SLACK) | (most < 1 - _SLACK), _EMPTY),
+        ]
+        for found, fault in faults:
             for bad in np.flatnonzero(found & used)[:1]:
-                raise ValueError(
-                    f"The bounds for {names.of_pair(bad)} {fault.format(least=least[bad], most=most[bad])}."
-                )
+                reason = fault.format(least[bad], most[bad])
+                raise ValueError(f"The bounds for {names.of_pair(bad)} {reason}.")
         return padded(lower, np.float64), padded(upper, np.float64)
 
 

@@ -128,7 +128,8 @@ def tradeoff(radii: str | None, tol: float | None, **given: Any) -> None:
         revi.plots.save(figure, given["plot"])
     heading = [
         f"{mdp}, with {name}",
-        "Start values of each radius's robust policy and of the plain one, on the model and in the worst case",
+        "Start values of each radius's robust policy and of the plain one, on the model and in "
+        "the worst case",
     ]
     emit(Report(heading, columns, {"ball": name, **columns}), given["style"], given["output"])
 
@@ -156,7 +157,8 @@ def plan(epsilon: float, delta: float, pilot: int, seed: int | None, **given: An
     )
     heading = [
         f"{mdp}, with {name}",
-        f"Samples for each pair, for an error of at most {epsilon:g} with probability {1 - delta:g}",
+        f"Samples for each pair, for an error of at most {epsilon:g} with probability "
+        f"{1 - delta:g}",
     ]
     heading += (
         []

@@ -104,7 +104,8 @@ def check_outputs(given: dict[str, Any]) -> None:
             path = Path(given[name]).resolve()
             if path in taken:
                 raise ValueError(
-                    f"--{name} {given[name]} would replace another file of this command. Name a new one."
+                    f"--{name} {given[name]} would replace another file of this command. Name a "
+                    "new one."
                 )
             if not path.parent.is_dir():
                 raise ValueError(

@@ -37,14 +37,20 @@ def describe(solution: Solution, interval: Any, notes: list[str], **more: Any) -
     policy = columns["action"]
     if chosen.ndim == 2:
         columns["probability"] = chosen[state, action]
-        policy = [{str(actions[a]): row[a] for a in np.flatnonzero(row)} for row in chosen]
+        policy = [{str(actions[a]): row[a] for a in np.flatnonzero(row).tolist()} for row in chosen]
     columns |= {name: numbers[state] for name, numbers in per_state.items()}
     bound = solution.error_bound if solution.error_bound < math.inf else None
     fields = {
-        "ball": ball, "discount": mdp.discount, "start_value": solution.start_value, "error_bound": bound,
-        "states": list(states), "values": solution.values, "policy": policy,
-        **{name: per_state[name] for name in ("low", "high") if interval}, **more,
-    }  # fmt: skip
+        "ball": ball,
+        "discount": mdp.discount,
+        "start_value": solution.start_value,
+        "error_bound": bound,
+        "states": list(states),
+        "values": solution.values,
+        "policy": policy,
+        **{name: per_state[name] for name in ("low", "high") if interval},
+        **more,
+    }
     proven = (
         "no error bound is proven"
         if bound is None

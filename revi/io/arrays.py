@@ -37,7 +37,7 @@ def read(
     offered = np.ones(shape, bool) if available is None else availability(available, shape)
 
     is_sparse = sp.issparse(R) or _is_sparse_list(R)
-    reward = R if is_sparse else checks.numeric("R", R)
+    reward: Any = R if is_sparse else checks.numeric("R", R)
     given = reward.shape if hasattr(reward, "shape") else (len(reward), *reward[0].shape)
     if given in (shape, shape[:1]):
         reward = np.broadcast_to((reward.toarray() if is_sparse else reward).T, shape[::-1]).T

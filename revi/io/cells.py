@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -36,8 +35,8 @@ def name_of(cell: Any) -> Any:
     if type(cell) is str and cell[:1].isalpha():
         return cell.rstrip()
     cell = cell.item() if isinstance(cell, np.generic) else cell
-    if isinstance(cell, numbers.Real) and not isinstance(cell, bool) and abs(cell) < math.inf:
-        return int(cell) if cell % 1 == 0 else float(cell)  # type: ignore[call-overload]
+    if type(cell) is int or (type(cell) is float and math.isfinite(cell)):
+        return int(cell) if cell % 1 == 0 else cell
     text = str(cell).strip()
     if len(text) > 1 and text[0] == text[-1] == '"' and '"' not in text[1:-1]:
         text = text[1:-1].strip()  # Quotes after a space are not CSV's, and so are still here.

@@ -91,8 +91,9 @@ class Columns:
                 and seen.setdefault(name.casefold(), name) != name
             ):
                 raise ValueError(
-                    f"The {columns[0]}s {seen[name.casefold()]!r} and {name!r} differ only in letter case. "
-                    "Spell them alike or, if they are two, pass keep_case=True (--keep-case)."
+                    f"The {columns[0]}s {seen[name.casefold()]!r} and {name!r} differ only in "
+                    "letter case. Spell them alike or, if they are two, pass keep_case=True "
+                    "(--keep-case)."
                 )
         return names, [self._among(names, codes, distinct) for codes, distinct in coded]
 
@@ -150,7 +151,7 @@ class Columns:
             if len(spelled) > 1 and (
                 isinstance(name, float) or any(re.match(cells.GROUPED, s) for s in spelled)
             ):
-                problem = f"It is the same number as {other!r}. Spell them alike or, if they are two, add a letter."
+                problem = f"It is the same number as {other!r}. Spell them alike, or add a letter."
                 self.refuse(column, np.argmax(codes == code), problem)
         return names
 
@@ -181,7 +182,7 @@ class Columns:
         """Say whether the table's numbers hold commas, and refuse one that may mark thousands."""
         if not any(_holds(self._text(other), ",") for other in NUMERIC if other in self):
             return False
-        marks = set()  # Those that some number shows to be decimal.
+        marks: set[str] = set()  # Those that some number shows to be decimal.
         for other in NUMERIC.intersection(self._raw):
             numbers = pc.utf8_trim_whitespace(self._text(other))
             clear = numbers.filter(pc.invert(pc.match_substring_regex(numbers, cells.GROUPED)))
@@ -196,7 +197,8 @@ class Columns:
             self.refuse(
                 name,
                 row,
-                "That mark may be for thousands or for decimals. Write thousands with none, and use one decimal mark.",
+                "That mark may be for thousands or for decimals. Write thousands with none, and "
+                "use one decimal mark.",
             )
         return True
 
@@ -212,7 +214,7 @@ def _holds(text: Any, mark: str) -> bool:
 
 def _to_numpy(column: Any, kind: type) -> Any:
     # Arrow's own conversion imports pandas, which would triple the time for a small table.
-    chunks = [
+    chunks: list[Any] = [
         np.frombuffer(chunk.buffers()[1], kind)[chunk.offset :][: len(chunk)]
         for chunk in column.chunks
         if len(chunk)

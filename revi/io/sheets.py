@@ -22,7 +22,8 @@ _DELIMITERS = ",;\t| "
 _SPELLINGS = {
     "state": "s from fromstate statefrom currentstate idstatefrom obs observation",
     "action": "a idaction",
-    "next_state": "next to tostate stateto statenext successor sprime snext idstateto nextobs nextobservation",
+    "next_state": "next to tostate stateto statenext successor sprime snext idstateto "
+    "nextobs nextobservation",
     "probability": "p prob",
     "reward": "r",
     "terminated": "done terminal isterminal",
@@ -98,7 +99,8 @@ def _places(headers: list[str], required: Sequence[str], what: str) -> dict[str,
         places[:] = [place for place in places if _bare(headers[place]) == _bare(name)] or places
         if len(places) > 1:
             raise ValueError(
-                f"{what} has {len(places)} columns for {name}: {[headers[p] for p in places]}. Keep one."
+                f"{what} has {len(places)} columns for {name}: {[headers[p] for p in places]}. "
+                "Keep one."
             )
     return {name: places[0] for name, places in found.items()}
 
@@ -126,8 +128,8 @@ def _read_file(path: str, required: Sequence[str], encoding: str) -> Found:
         ) from None
     except UnicodeError as error:
         raise ValueError(
-            f"{path} is not text in the encoding {encoding} ({error}). Save it as CSV UTF-8, or name "
-            "its encoding, such as cp1252 or utf-16, with encoding= (--encoding)."
+            f"{path} is not text in the encoding {encoding} ({error}). Save it as CSV UTF-8, or "
+            "name its encoding, such as cp1252 or utf-16, with encoding= (--encoding)."
         ) from None
     except (csv.Error, pa.ArrowInvalid) as error:
         raise ValueError(
@@ -177,7 +179,8 @@ def _parse(path: str, data: Any, required: Sequence[str], encoding: str) -> Foun
             ):
                 raise ValueError(
                     f"{path}, line {line} has {len(cells)} cells where the header has {named}: "
-                    f"{delimiter.join(cells)[:80]!r}. Remove a note or a total, or quote cells that hold {delimiter!r}."
+                    f"{delimiter.join(cells)[:80]!r}. Remove a note or a total, or quote cells "
+                    f"that hold {delimiter!r}."
                 )
 
     def on_misfit(row: Any) -> str:

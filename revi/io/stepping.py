@@ -76,7 +76,8 @@ class _Stepper:
             reached = self.get_state(env, observation) if self.get_state else observation
             if reached not in self.number and not terminated:
                 raise ValueError(
-                    f"From state {self.states[state]!r} the environment reached {reached!r}. Add it to states=."
+                    f"From state {self.states[state]!r} the environment reached {reached!r}. Add "
+                    "it to states=."
                 )
             draws.append((self.number.get(reached, state), reward, terminated))
         return tuple(zip(*draws))

@@ -51,8 +51,8 @@ def read_log(
     columns = Columns(source, (*_TRANSITION, "reward"), **options)
     if "idoutcome" in columns.headers or "probability" in columns.headers:
         raise ValueError(
-            "This table has probabilities, so it is a model and not a log. Use from_table (leave out "
-            "--log), or remove that column."
+            "This table has probabilities, so it is a model and not a log. Use from_table (leave "
+            "out --log), or remove that column."
         )
     counts = columns.numbers("count", 1) if "count" in columns else np.ones(len(columns))
     if "count" in columns and ((counts % 1 > 0) | (counts > 1e12)).any():
@@ -75,7 +75,7 @@ def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
     listing, (states, actions) = outcomes.listing, outcomes.names
     state, action = np.divmod(listing.pairs(), len(actions))
     ends, successor = np.divmod(listing.successor, len(states))
-    # A terminal state is a row that ends with nothing, and an action that no state has is one of no probability.
+    # A terminal state gets a row that ends with nothing, and an unused action a row of no mass.
     last, unused = (
         np.flatnonzero(outcomes.terminal),
         np.setdiff1d(np.arange(len(actions)), np.unique(action)),
@@ -134,7 +134,8 @@ def read_distance(source: Any, names: Names, **options: Any) -> Floats:
         )
     for a, b in np.argwhere(np.isnan(distance))[:1]:
         raise ValueError(
-            f"No distance is given between {names.states[a]!r} and {names.states[b]!r}. Add a row for it."
+            f"No distance is given between {names.states[a]!r} and {names.states[b]!r}. Add a row "
+            "for it."
         )
     return distance
 
@@ -152,8 +153,9 @@ def read_policy(source: Any, outcomes: Outcomes, **options: Any) -> Floats:
     sums = policy.sum(axis=1)
     for bad in np.flatnonzero((abs(sums - 1) > 1e-6) & ~outcomes.terminal)[:1]:
         raise ValueError(
-            f"The policy's actions in state {names.states[bad]!r} have probability {sums[bad]:.12g} in all. "
-            "Give each state one row, or several with a column of probabilities that sum to 1."
+            f"The policy's actions in state {names.states[bad]!r} have probability "
+            f"{sums[bad]:.12g} in all. Give each state one row, or several with a column of "
+            "probabilities that sum to 1."
         )
     return policy
 
@@ -162,7 +164,8 @@ def _one_model(columns: Columns, model: Any) -> Columns:
     if "model" not in columns:
         if model is not None:
             raise ValueError(
-                f"model is {model!r}, but the table has no column idoutcome to choose by. Leave it out."
+                f"model is {model!r}, but the table has no column idoutcome to choose by. Leave "
+                "it out."
             )
         return columns
     models, (number,) = columns.names("model")
@@ -201,7 +204,8 @@ def _places(names: Names, option: str, given: Any) -> list[int]:
     for name in given:
         if cells.name_of(name) not in place:
             raise ValueError(
-                f"{option} names {name!r}, which is no state. The first are {list(names.states[:8])}."
+                f"{option} names {name!r}, which is no state. The first are "
+                f"{list(names.states[:8])}."
             )
     return [place[cells.name_of(name)] for name in given]
 

@@ -119,10 +119,10 @@ def follow(
     for state in range(np.uint64(begin), np.uint64(end)):
         if chain.stop[state] != STALE:
             continue
-        first_pair, at, value = np.int64(state) * n_actions, chain.start[state], 0.0
+        first_pair, at, value = int(np.int64(state)) * n_actions, chain.start[state], 0.0
         pair = first_pair if now.weight.size else first_pair + now.action[state]
         last = first_pair + n_actions if now.weight.size else pair + 1
-        later = np.uint64(min(np.int64(state) + _LEAD, end - 1))
+        later = np.uint64(min(int(np.int64(state)) + _LEAD, end - 1))
         upcoming = table.start[np.uint64(np.int64(later) * n_actions + now.action[later])]
         while pair < last:
             weight = now.weight[np.uint64(pair)] if now.weight.size else 1.0
@@ -141,9 +141,15 @@ def follow(
 
 @by_ball
 def challenge(
-    ball: Parameters, table: Table, outlook: Outlook, now: Estimates, scratch: Scratch,
-    begin: int, end: int, drift: float,
-) -> Tally:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    outlook: Outlook,
+    now: Estimates,
+    scratch: Scratch,
+    begin: int,
+    end: int,
+    drift: float,
+) -> Tally:
     """After `follow`, make the policy greedy, and mark the states that change as stale.
 
     No Q has risen by more than the values did since it was last computed, and `drift` adds up

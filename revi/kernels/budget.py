@@ -102,9 +102,15 @@ def split_against(
 
 @inlined
 def split_at_saddle(
-    ball: Parameters, table: Table, outlook: Outlook, scratch: Scratch, shares: Shares,
-    ceiling: Floats, drift: float, is_smooth: bool,
-) -> tuple[float, float]:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    outlook: Outlook,
+    scratch: Scratch,
+    shares: Shares,
+    ceiling: Floats,
+    drift: float,
+    is_smooth: bool,
+) -> tuple[float, float]:
     """Find the split that leaves the best action least, and the policy that answers it.
 
     Return the value and its error. Any split bounds the value from above. Levelling the tangents
@@ -134,7 +140,7 @@ def split_at_saddle(
                     ledger[action, _AT], ledger[action, _HEIGHT] = budget[action], q_value
                     ledger[action, _PRICE] = price
             upper = max(upper, ledger[action, _Q_VALUE])
-        base, rise = _level(ledger, shares.radius, np.bool_(False))
+        base, rise = _level(ledger, shares.radius, False)
         level = max(base + rise, floor)
         allowed = error + 2 * EPSILON * (abs(level) + outlook.magnitude)
         if upper - level <= allowed or attempt == 99:
@@ -240,7 +246,7 @@ def _mix(
     cheapest, weights = np.inf, 0.0
     for action in range(weight.size):
         is_used = base + rise > floor and ledger[action, _PRICE] > 0.0
-        is_used = is_used and _needed(ledger, action, base, rise, np.bool_(False))[0] > 0.0
+        is_used = is_used and _needed(ledger, action, base, rise, False)[0] > 0.0
         weight[action] = ledger[action, _PRICE] if is_used else np.inf
         cheapest = min(cheapest, weight[action])
     if cheapest == np.inf:  # One action is enough: the one at its floor, or at the level.

@@ -101,7 +101,7 @@ def entry(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return compiled(type(arguments[0]))(*arguments)
+        return compiled(arguments[0].__class__)(*arguments)
 
     return cast(Function, call)
 
@@ -118,7 +118,7 @@ def _digest(kind: type) -> str:
     }
     files += filter(Path.exists, map(Path, sorted(own)))  # A user's ball lives elsewhere.
     source = b"".join(file.read_bytes() for file in files)
-    checked = b"checked" if numba.core.config.BOUNDSCHECK else b""  # type: ignore[attr-defined]
+    checked = b"checked" if numba.core.config.BOUNDSCHECK else b""
     return hashlib.sha256(source + checked).hexdigest()[:12]
 
 

@@ -28,9 +28,17 @@ class System(NamedTuple):
 
 @allocating
 def solve_in_order(
-    chain: Chain, order: Ints, discount: float, residual: Floats, step: Floats, scale: float,
-    accuracy: float, sweeps: int, room: int, meter: Ints,
-) -> float:  # fmt: skip
+    chain: Chain,
+    order: Ints,
+    discount: float,
+    residual: Floats,
+    step: Floats,
+    scale: float,
+    accuracy: float,
+    sweeps: int,
+    room: int,
+    meter: Ints,
+) -> float:
     """Find the Newton step with about `sweeps` sweeps' work, and return the residual left.
 
     `scale` is the size of `residual`, and the result and `accuracy` are shares of it.

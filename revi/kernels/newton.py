@@ -118,9 +118,17 @@ def _find_step(
         if pacing.renews_order(pace, table.n_states):
             order_states(chain, space.order)
         pace.left = gap * solve_in_order(
-            chain, space.order, table.discount, space.residual, space.step, gap, accuracy / gap,
-            pace.sweeps, goal.room, scratch.meter,
-        )  # fmt: skip
+            chain,
+            space.order,
+            table.discount,
+            space.residual,
+            space.step,
+            gap,
+            accuracy / gap,
+            pace.sweeps,
+            goal.room,
+            scratch.meter,
+        )
 
 
 @kernel

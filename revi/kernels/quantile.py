@@ -69,9 +69,15 @@ def _mass_over_and_at(p: Floats, v: Floats, size: int, pivot: float) -> tuple[fl
 
 @kernel
 def _search(
-    p: Floats, v: Floats, size: int, mass: float, low: float, over_low: float, high: float,
+    p: Floats,
+    v: Floats,
+    size: int,
+    mass: float,
+    low: float,
+    over_low: float,
+    high: float,
     over_high: float,
-) -> float:  # fmt: skip
+) -> float:
     """Close in on a pivot in `[low, high]`. Each step moves one end to a value of the row."""
     step = 0
     while low < high:
@@ -129,7 +135,7 @@ def trim(row: Row, pivot: float, mass: float, q: Floats) -> float:
 
 @by_ball
 def bounds(ball: Parameters, row: Row, radius: float, j: int) -> tuple[Lanes, Lanes]:
-    """For a `Bounded` ball, return the least mass of the outcomes from `j`, and the room above it."""
+    """Return the least mass of the outcomes from `j` on, and how much more each may have."""
     raise NotImplementedError
 
 

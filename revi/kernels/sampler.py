@@ -58,9 +58,11 @@ def _binomial(rng: np.random.Generator, n: float, p: float) -> float:
             offset * math.log(odds * (n - k + 1) / (k + 1))
             - (mode + 0.5) * math.log1p(offset / (mode + 1))
             - (n - mode + 0.5) * math.log1p(-offset / (n - mode + 1))
-            + _stirling_error(mode) + _stirling_error(n - mode)
-            - _stirling_error(k) - _stirling_error(n - k)
-        )  # fmt: skip
+            + _stirling_error(mode)
+            + _stirling_error(n - mode)
+            - _stirling_error(k)
+            - _stirling_error(n - k)
+        )
         if math.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b)) <= log_ratio:
             return float(k)
 
@@ -73,7 +75,7 @@ def resample(
     at = 0
     for pair in range(truth.reward.size):
         begin, end, rest = truth.start[pair], truth.start[pair + 1], 0.0
-        # The mass after each outcome is summed from the end: 1 less the others would lose rare ones.
+        # The mass after each outcome is summed from the end, so that rare ones keep their digits.
         for j in range(end - 1, begin - 1, -1):
             sample.probability[j], rest = rest, rest + truth.probability[j]
         sample.start[pair], left = at, n_samples

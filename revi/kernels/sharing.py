@@ -146,9 +146,15 @@ def _follow(
 
 @implements(challenge, Shared)
 def _challenge(
-    ball: Parameters, table: Table, outlook: Outlook, now: Estimates, scratch: Scratch,
-    begin: int, end: int, drift: float,
-) -> Tally:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    outlook: Outlook,
+    now: Estimates,
+    scratch: Scratch,
+    begin: int,
+    end: int,
+    drift: float,
+) -> Tally:
     doubt, work = 0.0, 0
     for state in range(begin, end):
         shares, value, error = (

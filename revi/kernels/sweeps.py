@@ -42,9 +42,14 @@ class Iterates(NamedTuple):
 
 @spliced
 def iterate(
-    ball: Parameters, table: Table, scratch: Scratch, cost: int, iterates: Iterates,
-    iterations: int, in_place: bool,
-) -> None:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    scratch: Scratch,
+    cost: int,
+    iterates: Iterates,
+    iterations: int,
+    in_place: bool,
+) -> None:
     """Take `iterations` sweeps of `back_up_state` over all states."""
     values, previous, n_states, n_actions = (
         iterates.values,
@@ -128,18 +133,31 @@ def _record(iterates: Iterates, n_states: int, n_actions: int, k: int, iteration
 
 @entry
 def value_iteration(
-    ball: Parameters, table: Table, scratch: Scratch, cost: int, iterates: Iterates,
-    iterations: int, in_place: bool,
-) -> None:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    scratch: Scratch,
+    cost: int,
+    iterates: Iterates,
+    iterations: int,
+    in_place: bool,
+) -> None:
     """Run `iterate` from Python."""
     iterate(ball, table, scratch, cost, iterates, iterations, in_place)
 
 
 @entry
 def worst_rows(
-    ball: Parameters, table: Table, values: Floats, scratch: Scratch, cost: int,
-    q_values: Floats, pairs: Ints, successor: Ints, mass: Floats, reward: Floats,
-) -> int:  # fmt: skip
+    ball: Parameters,
+    table: Table,
+    values: Floats,
+    scratch: Scratch,
+    cost: int,
+    q_values: Floats,
+    pairs: Ints,
+    successor: Ints,
+    mass: Floats,
+    reward: Floats,
+) -> int:
     """List the outcomes of every pair's worst case, add its value to Q, and return the count."""
     outlook, found = look_ahead(table, values), 0
     for pair in range(table.reward.size):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from revi.kernels.compiling import Floats, entry, kernel
+from revi.kernels.compiling import Floats, Ints, entry, kernel
 from revi.kernels.jobs import Workspace
 from revi.kernels.newton import Result, newton
 from revi.kernels.proof import Goal
@@ -35,9 +35,15 @@ class Records(NamedTuple):
 
 @entry
 def run_trials(
-    ball: Parameters, bench: Bench, n_samples: float, iterations: int, rng: np.random.Generator,
-    best_values: Floats, best_policy: Floats, records: Records,
-) -> Result:  # fmt: skip
+    ball: Parameters,
+    bench: Bench,
+    n_samples: float,
+    iterations: int,
+    rng: np.random.Generator,
+    best_values: Floats,
+    best_policy: Floats,
+    records: Records,
+) -> Result:
     """Fill the records, and return the worst solve's result.
 
     `iterations` below 0 asks for a full solve. With no `policy_loss` to fill, nothing is judged.
@@ -102,7 +108,7 @@ def _restart(values: Floats, hints: Floats, budget: Floats) -> None:
 
 
 @kernel
-def _copy(source: Floats, target: Floats, size: int) -> None:
+def _copy(source: Floats | Ints, target: Floats | Ints, size: int) -> None:
     for i in range(size):
         target[i] = source[i]
 

@@ -14,20 +14,20 @@ from revi.studies.results import (
 )
 
 __all__ = [
-    "Rows",
-    "grouped",
-    "markdown_table",
-    "matching",
-    "read_rows",
-    "resampled_means",
-    "write_rows",
     "BudgetExceeded",
     "Failure",
     "Learner",
     "MeteredSimulator",
+    "Rows",
+    "grouped",
+    "markdown_table",
+    "matching",
     "plug_in",
     "policy_loss",
+    "read_rows",
+    "resampled_means",
     "revi_learner",
     "robust_q_learning",
     "run_cells",
+    "write_rows",
 ]

@@ -123,7 +123,7 @@ class _Describer(pickle.Pickler):
         return [self._sources(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
 
     def _sources(self, module_name: str) -> list[Any]:
-        """Return the source of a user's module or package, and of the user's others that it imports."""
+        """Return the source of a user's module or package, and of those that it imports."""
         top = module_name.partition(".")[0]
         if not top or top in self.seen:
             return []

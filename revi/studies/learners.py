@@ -63,8 +63,10 @@ def policy_loss(learner: Learner, best: Solution, budget: int, seed: Any) -> tup
     Return the exact worst-case loss of its policy, ``max (V* - V^policy)``, and the draws it made.
     """
     simulator = MeteredSimulator(best.model, budget, seed)
-    result = learner(simulator, best.ball, budget)
-    attained = evaluate(best.model, getattr(result, "policy", result), best.ball)
+    result: Any = learner(simulator, best.ball, budget)
+    attained = evaluate(
+        best.model, result.policy if isinstance(result, Solution) else result, best.ball
+    )
     loss = float((best.values - attained.values).max())
     noise = best.error_bound + attained.error_bound
     return (

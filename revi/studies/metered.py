@@ -34,9 +34,15 @@ class MeteredSimulator(Simulator):
 
     def __init__(self, mdp: MDP, budget: int, seed: Any = None) -> None:
         super().__init__(
-            self._draw, n_states=checked_model(mdp).n_states, n_actions=mdp.n_actions, discount=mdp.discount,
-            initial=mdp.initial, terminal=mdp.terminal, available=mdp.available, rewards="distinct",
-        )  # fmt: skip
+            self._draw,
+            n_states=checked_model(mdp).n_states,
+            n_actions=mdp.n_actions,
+            discount=mdp.discount,
+            initial=mdp.initial,
+            terminal=mdp.terminal,
+            available=mdp.available,
+            rewards="distinct",
+        )
         self.state_names, self.action_names = mdp.state_names, mdp.action_names
         self._mdp, self.budget, self.draws = mdp, checks.whole("budget", budget, 0, 10**24), 0
         self._stream, self.rng = np.random.default_rng(checks.seed_sequence(seed)).spawn(2)
@@ -75,7 +81,7 @@ class MeteredSimulator(Simulator):
     def _spend(self, draws: int) -> None:
         if self.draws + draws > self.budget:
             raise BudgetExceeded(
-                f"The learner asked for {draws:,} draws with {self.budget - self.draws:,} left of its "
-                f"budget of {self.budget:,}. Check simulator.draws before drawing."
+                f"The learner asked for {draws:,} draws with {self.budget - self.draws:,} left of "
+                f"its budget of {self.budget:,}. Check simulator.draws before drawing."
             )
         self.draws += draws

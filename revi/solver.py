@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from revi.balls.base import Ball
-from revi.kernels import jobs, newton, pacing, team
+from revi.kernels import bands, jobs, newton, pacing, team
 from revi.kernels.backups import Estimates
 from revi.kernels.chain import Chain
 from revi.kernels.compiling import Floats, Ints
@@ -40,7 +40,14 @@ def make_goal(
     anchored = anchored or mdp._table.has_end or bool(mdp._outcomes.terminal.any())
     room = max(mdp.n_outcomes, 250_000)
     return Goal(
-        optimise, tol, METHODS[method], anchored, mdp._outcomes.reward_size, ball._cost(mdp), room
+        optimise,
+        tol,
+        METHODS[method],
+        anchored,
+        mdp._outcomes.reward_size,
+        5.0 if mdp._table.outcome_reward.size else 1.0,
+        ball._cost(mdp),
+        room,
     )
 
 
@@ -75,6 +82,8 @@ def make_workspace(
         if widest * n_pairs > 1.5 * start[-1]:  # Rows differ too much to give each the most room.
             widths = np.maximum.reduceat(np.diff(start), np.arange(0, n_pairs, mdp.n_actions))
             room = widths + ball._most_moved(widths)
+    is_dear = policy is None and mdp.n_outcomes >= bands.LEAST_OUTCOMES * n_states
+    banded = n_states if is_dear and not ball._most_moved(widest) else 0
     slots = np.zeros(n_states + 1, np.int64)
     slots[1:] = room
     np.cumsum(slots, out=slots)
@@ -88,6 +97,7 @@ def make_workspace(
         np.zeros(n_states, np.int64),
         weight,
         np.empty(n_pairs if policy is None else 0),
+        bands.Bands(np.empty((banded, 2), np.int32), np.empty(banded)),
         np.zeros(n_pairs, np.float32),
         np.zeros(n_pairs if is_shared else 0),
         chain,

@@ -213,7 +213,7 @@ def _rounding(mdp: MDP, size: float) -> float:
     rewards = mdp._outcomes.reward_size
     span = 2 * size + (2 * rewards if mdp._table.outcome_reward.size else 0.0)
     return EPSILON * (
-        (8 + mdp._outcomes.widest) * (size + rewards)
+        (8 + mdp._outcomes.widest + mdp.n_actions) * (size + rewards)
         + (DUAL_ROUNDINGS + mdp._outcomes.widest) * span
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,6 +47,11 @@ def name_of(cell: Any) -> Any:
         return text
     whole = re.fullmatch(r"([+-]?\d+)([.,]0+)?", text)
     return int(whole.group(1)) if whole else name_of(float(text.replace(",", ".")))
+
+
+def gist(name: str) -> str:
+    """Return what two spellings of one name would share."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") or name
 
 
 def in_order(names: Iterable[Any]) -> tuple[Any, ...]:

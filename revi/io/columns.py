@@ -64,7 +64,7 @@ class Columns:
             if isinstance(cell, np.generic)
             else cell
         )
-        shown = "empty" if cells.is_blank(cell) else repr(cell)[:80]
+        shown = "empty" if cells.is_blank(cell) and not isinstance(cell, float) else repr(cell)[:80]
         raise ValueError(f"In {self._describe(place)}, {name} is {shown}. {problem}")
 
     def names(self, *columns: str) -> tuple[tuple[Any, ...], list[Ints]]:
@@ -88,12 +88,12 @@ class Columns:
             if (
                 isinstance(name, str)
                 and len(name) > 1
-                and seen.setdefault(name.casefold(), name) != name
+                and seen.setdefault(cells.gist(name), name) != name
             ):
                 raise ValueError(
-                    f"The {columns[0]}s {seen[name.casefold()]!r} and {name!r} differ only in "
-                    "letter case. Spell them alike or, if they are two, pass keep_case=True "
-                    "(--keep-case)."
+                    f"The {columns[0]}s {seen[cells.gist(name)]!r} and {name!r} differ only in "
+                    "letter case, spacing or a final stop. Spell them alike or, if they are two, "
+                    "pass keep_case=True (--keep-case)."
                 )
         return names, [self._among(names, codes, distinct) for codes, distinct in coded]
 

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from revi.kernels.bands import Bands, drift_at
 from revi.kernels.chain import Chain
-from revi.kernels.compiling import Floats, Ints, by_ball, inlined, kernel
+from revi.kernels.compiling import EPSILON, Floats, Ints, by_ball, inlined, kernel
 from revi.kernels.lanes import LANES, copy, extremes, load, store
 from revi.kernels.rows import (
     QUEUE,
@@ -44,6 +45,7 @@ class Estimates(NamedTuple):
     greedy: Ints  # The lowest of the best actions.
     weight: Floats  # If not empty, the policy is this probability for each pair instead.
     ceiling: Floats  # With the drift added, a proven upper bound on each pair's Q.
+    bands: Bands
     hints: Floats
     budget: Floats  # Each pair's part of a shared budget.
     chain: Chain
@@ -115,7 +117,7 @@ def follow(
     end: int,
 ) -> Tally:
     """Back up the policy, and freeze its worst-case rows, in the states that are stale."""
-    chain, n_actions, doubt, work = now.chain, table.n_actions, 0.0, 0
+    chain, n_actions, doubt, largest, work = now.chain, table.n_actions, 0.0, 0.0, 0
     for state in range(np.uint64(begin), np.uint64(end)):
         if chain.stop[state] != STALE:
             continue
@@ -124,6 +126,7 @@ def follow(
         last = first_pair + n_actions if now.weight.size else pair + 1
         later = np.uint64(min(int(np.int64(state)) + _LEAD, end - 1))
         upcoming = table.start[np.uint64(np.int64(later) * n_actions + now.action[later])]
+        mixed = 0.0
         while pair < last:
             weight = now.weight[np.uint64(pair)] if now.weight.size else 1.0
             if weight > 0.0 and has_outcomes(table, pair):
@@ -132,11 +135,13 @@ def follow(
                 )
                 length = tilt(ball, row, radius_of(ball, pair), answer, scratch.q, scratch.to)
                 at = freeze(row, scratch, length, weight, chain, at)
-                value += weight * (table.reward[np.uint64(pair)] + answer[0])
+                q_value = table.reward[np.uint64(pair)] + answer[0]
+                value, mixed = value + weight * q_value, mixed + weight * abs(q_value)
                 doubt, work = max(doubt, rounding_of(row, answer[0])), work + row.size + ROW_WORK
             pair += 1
-        now.backed_up[state], chain.stop[state] = value, at
-    return Tally(doubt, work, 0)
+        now.backed_up[state], chain.stop[state], largest = value, at, max(largest, mixed)
+    # A random policy's mean rounds at each action, and so did its probabilities.
+    return Tally(doubt + (EPSILON * n_actions * largest if now.weight.size else 0.0), work, 0)
 
 
 @by_ball
@@ -166,13 +171,14 @@ def challenge(
             chosen = lowest = first_pair + now.action[state]
             best = upper = chosen_value = lowest_value = now.backed_up[state]
             margin, error = tie_margin(best, outlook.values[state]), 0.0
+            risen = drift_at(now.bands, int(state), drift)
             while place < count and queue[np.uint64(place)] < first_pair + n_actions:
                 visit = _visit(table, queue, place, count, best - margin)
                 pair, place = np.uint64(visit.pair), place + 1
-                if ceiling[pair] + drift < visit.bar:
+                if ceiling[pair] + risen < visit.bar:
                     continue
                 q_value, rounding = back_up(ball, table, visit, outlook, scratch, now.hints)
-                ceiling[pair], upper = q_value + rounding - drift, max(upper, q_value + rounding)
+                ceiling[pair], upper = q_value + rounding - risen, max(upper, q_value + rounding)
                 work += table.start[np.uint64(visit.pair + 1)] - table.start[pair] + ROW_WORK
                 if q_value >= visit.bar:
                     best, error = max(best, q_value), max(error, rounding)
@@ -198,10 +204,11 @@ def _queue_rivals(
         first_pair, value = np.int64(state) * table.n_actions, now.backed_up[state]
         held, now.greedy[state] = first_pair + now.action[state], now.action[state]
         if has_outcomes(table, held):
-            bar = value - tie_margin(value, now.values[state]) - drift
+            risen = drift_at(now.bands, int(np.int64(state)), drift)
+            bar = value - tie_margin(value, now.values[state]) - risen
             now.ceiling[np.uint64(held)] = -np.inf
             for pair in range(np.uint64(first_pair), np.uint64(first_pair + table.n_actions)):
                 queue[np.uint64(count)] = pair
                 count += now.ceiling[pair] >= bar
-            now.ceiling[np.uint64(held)] = value - drift
+            now.ceiling[np.uint64(held)] = value - risen
     return count

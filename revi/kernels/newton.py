@@ -17,6 +17,7 @@ import numpy as np
 
 from revi.kernels import jobs, pacing
 from revi.kernels.backups import open_with_rewards
+from revi.kernels.bands import add_slack, find_bands
 from revi.kernels.compiling import EPSILON, Floats, entry, kernel, spliced
 from revi.kernels.jobs import Workspace
 from revi.kernels.lanes import extremes
@@ -45,6 +46,7 @@ def newton(
     now, job, pace, n_states = space.now, space.job[0], space.pace[0], table.n_states
     if goal.optimise:
         open_with_rewards(table, now)
+    find_bands(table, now.bands)
     pacing.begin(pace, goal.method == POLICY_ITERATION, goal.method == VALUE_ITERATION)
     job.drift = rise = rounding = 0.0
     while True:
@@ -92,6 +94,7 @@ def newton(
         if goal.method != VALUE_ITERATION and proof.gap > 0.0:
             _find_step(ball, table, space, scratch, goal, proof.gap, pacing.plan_step(pace, proof))
         rise = _move(now.values, space.step, n_states, goal.anchored)
+        add_slack(now.bands, space.step, rise, table.discount)
 
 
 @spliced
@@ -144,7 +147,10 @@ def _add(values: Floats, constant: float, out: Floats, size: int) -> None:
 
 @kernel
 def _move(values: Floats, step: Floats, n_states: int, anchored: bool) -> float:
-    """Add the step, less any constant that only costs digits, and return the greatest rise."""
+    """Add the step, less any constant that only costs digits, and return the greatest rise.
+
+    `step` is left holding each value's rise.
+    """
     for state in range(np.uint64(n_states)):
         # The proof's minima would pass over a NaN, so no step may bring one in.
         step[state] = values[state] + (step[state] if abs(step[state]) < 1e300 else 0.0)

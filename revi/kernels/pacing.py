@@ -29,6 +29,7 @@ _SIZES = (
     "hold_until",
     "last_gap",
     "share",
+    "dearest",
     "left",
 )
 PACE = np.dtype([(name, np.int64) for name in _COUNTS] + [(name, float) for name in _SIZES])
@@ -41,7 +42,7 @@ def begin(pace: Any, evaluates_exactly: bool, only_sweeps: bool) -> None:
     pace.least_sweeps, pace.since_ordering = _LEAST_SWEEPS, _ORDER_LASTS
     pace.strictness, pace.shrink = 1e-30 if evaluates_exactly else 1.0, 1.0 if only_sweeps else 0.9
     pace.best_gap, pace.best_mean, pace.hold_until, pace.last_gap = np.inf, -np.inf, 0.0, np.inf
-    pace.share, pace.left = 0.1 * pace.strictness, 0.0
+    pace.share, pace.left, pace.dearest = 0.1 * pace.strictness, 0.0, 1.0
 
 
 @kernel
@@ -66,7 +67,8 @@ def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates
             pace.strictness / 4,
         )
     # The dearer a full backup is, the further the policy's values should settle before the next.
-    settled = pace.strictness * min(1.0, (8 / backup) ** 2)
+    pace.dearest = max(pace.dearest, backup)
+    settled = pace.strictness * min(1.0, (10 / pace.dearest) ** 4)
     pace.hold_until, pace.last_gap = max(settled * proof.gap, proof.target), np.inf
     pace.share = pace.strictness * (0.1 if report.changes > 0.01 * n_states else 0.01)
     pace.changes += int(report.changes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from revi.kernels.backups import ROW_WORK, STALE, Estimates, Tally, challenge, follow, freeze
+from revi.kernels.bands import drift_at
 from revi.kernels.budget import Shares, split_against, split_at_saddle
 from revi.kernels.compiling import Floats, by_ball, implements, inlined, kernel
 from revi.kernels.rows import (
@@ -165,7 +166,14 @@ def _challenge(
         ceiling = now.ceiling[shares.first_pair : shares.first_pair + table.n_actions]
         if _outcomes_of(table, state):
             value, error = split_at_saddle(
-                ball, table, outlook, scratch, shares, ceiling, drift, _is_smooth(ball)
+                ball,
+                table,
+                outlook,
+                scratch,
+                shares,
+                ceiling,
+                drift_at(now.bands, state, drift),
+                _is_smooth(ball),
             )
         else:
             _end_there(shares.weight)

@@ -141,7 +141,9 @@ class Outcomes:
     def reward_size(self) -> float:
         """The largest absolute reward."""
         table = self.table
-        lowest = table.reward.min(initial=0.0, where=table.reward > -np.inf)
+        lowest = table.reward.min()
+        if lowest == -np.inf:
+            lowest = table.reward[table.reward > lowest].min()
         return float(max(-lowest, table.reward.max(), table.outcome_reward.max(initial=0.0)))
 
     def __getstate__(self) -> dict[str, Any]:

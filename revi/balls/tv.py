@@ -73,8 +73,9 @@ class TV(Divergence):
 @implements(dual, TVParameters)
 def _dual(ball: TVParameters, row: Row, radius: float, hint: float) -> Any:
     floor = row.outlook.floor if ball.reaches_all else row.lowest
-    if radius >= 1.0:
-        return floor, 0.0, hint, row.lowest
+    if radius >= 1.0 or row.lowest == row.highest:
+        price = (row.lowest - floor) * (radius < 1.0)
+        return floor + (1.0 - radius) * price, price, hint, row.lowest
     pivot, hint = find_pivot(row, radius, hint)
     price = pivot - floor
     return row.lowest + (capped_mean(row, pivot) - radius * price), price, hint, pivot

@@ -30,13 +30,17 @@ _NARROW = 16  # Up to here, comparing all pairs costs less than a mispredicted b
 def find_pivot(row: Row, mass: float, hint: float) -> tuple[float, float]:
     """Return the lowest value that has at most `mass` above it, and a hint: its place."""
     p, v, size = row.p, row.v, row.size
-    if row.lowest == row.highest:
-        return row.lowest, hint
+
     if size <= LANES:
         return _compare_all(row, mass), hint
-    guess = v[np.uint64(min(int(hint), size - 1))]
-    over, level = _mass_over_and_at(p, v, size, guess)
-    if over <= mass <= over + level:
+    place = np.uint64(min(int(hint), size - 1))
+    guess, overs = v[place], repeat(0.0)
+    for j in range(0, size, LANES):
+        overs += where(load(v, j) > guess, load(p, j), 0.0)
+    over = total(overs)
+    if over <= mass and (
+        mass <= over + p[place] or mass <= over + _mass_over_and_at(p, v, size, guess)[1]
+    ):
         return guess, hint
     if size <= _NARROW:
         pivot = _compare_all(row, mass)

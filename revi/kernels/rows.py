@@ -104,7 +104,9 @@ class Scratch(NamedTuple):
     def of(cls, width: int, n_actions: int) -> Scratch:
         """Return room for `width` outcomes."""
         size = (width // LANES + 1) * LANES
-        block, queue = np.empty((5, size)), np.empty(max(QUEUE, n_actions) + 1, np.int64)
+        memory, queue = np.empty(5 * size + LANES), np.empty(max(QUEUE, n_actions) + 1, np.int64)
+        # A vector that straddles two cache lines is slow to read back.
+        block = memory[-memory.ctypes.data // 8 % LANES :][: 5 * size].reshape(5, size)
         ledger = np.empty((n_actions, LEDGER))
         return cls(
             block[0],

@@ -88,19 +88,38 @@ def back_up_state(
     iterates: Iterates,
 ) -> float:
     """Set Q(s, a) = r(s, a) + discount * min q.V for each action, and return the greatest."""
-    best, mean, given = -np.inf, 0.0, iterates.given
+    if iterates.given.size:
+        return _follow_state(ball, table, state, outlook, scratch, iterates.given, iterates.hints)
+    best = -np.inf
     for pair in range(state * table.n_actions, (state + 1) * table.n_actions):
-        if given.size and given[np.uint64(pair)] == 0.0:
-            continue
         q_value = table.reward[np.uint64(pair)]
         if has_outcomes(table, pair):
             q_value = back_up(ball, table, in_turn(table, pair), outlook, scratch, iterates.hints)[
                 0
             ]
         iterates.q_values[np.uint64(pair)], best = q_value, max(best, q_value)
-        if given.size:
-            mean += given[np.uint64(pair)] * q_value
-    return mean if given.size else best
+    return best
+
+
+@inlined
+def _follow_state(
+    ball: Parameters,
+    table: Table,
+    state: int,
+    outlook: Outlook,
+    scratch: Scratch,
+    given: Floats,
+    hints: Floats,
+) -> float:
+    """Return the mean of a state's Q under the given policy."""
+    mean = 0.0
+    for pair in range(state * table.n_actions, (state + 1) * table.n_actions):
+        if given[np.uint64(pair)] > 0.0 and has_outcomes(table, pair):
+            mean += (
+                given[np.uint64(pair)]
+                * back_up(ball, table, in_turn(table, pair), outlook, scratch, hints)[0]
+            )
+    return mean
 
 
 @inlined

@@ -12,9 +12,7 @@ BALLS = {
     "TV(0.2)": revi.TV(0.2),
     "Chi2(0.2)": revi.Chi2(0.2),
     "KL(0.1)": revi.KL(0.1),
-    "Wasserstein(0.2),\noutcomes on a line": revi.Wasserstein(
-        0.2, abs(np.arange(3)[:, None] - np.arange(3))
-    ),
+    "Wasserstein(0.2), on a line": revi.Wasserstein(0.2, abs(np.arange(3)[:, None] - np.arange(3))),
     "Contamination(0.3)": revi.Contamination(0.3),
     "Interval(0.1)": revi.Interval(0.1),
     "CVaR(0.7)": revi.CVaR(0.7),

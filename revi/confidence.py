@@ -8,6 +8,8 @@ robust problems would still make it miss, and each has its own term:
 - An outcome that was drawn a few times may be far more likely. Dirichlet draws with Jeffreys'
   half count are skewed as that doubt is, so the wider side of their spread counts.
 - An outcome that the model lists and no sample drew gets as much mass as could have been missed.
+
+Where an outcome's reward is a mean of draws, it is resampled too.
 """
 
 from __future__ import annotations
@@ -73,7 +75,13 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     mdp, ball, pairs = exact.model, checked_ball(exact.ball), _contenders(exact)
     widths = np.diff(mdp._table.start)
     counts = outcome_counts(mdp)[np.repeat(np.isin(np.arange(widths.size), pairs), widths)] + 0.5
-    table = mdp._table._replace(probability=mdp._table.probability.copy())
+    table, errors = (
+        mdp._table._replace(probability=mdp._table.probability.copy()),
+        _reward_errors(mdp),
+    )
+    if errors.size:
+        means = mdp._outcomes.rewards()
+        table = table._replace(outcome_reward=padded(means, np.float64), reward=table.reward.copy())
     drawn, is_episodic = MDP(replace(mdp._outcomes, table=table)), mdp.discount == 1
     nearby = drawn.with_discount(episodic.NEARLY_ONE) if is_episodic else drawn
     goal = solver.make_goal(
@@ -82,6 +90,13 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
 
     def values(normals: Floats, sign: float, tol: float) -> Floats:
         sampler.perturb(table, pairs, counts, normals, sign)
+        if errors.size:
+            table.outcome_reward[: errors.size] = rewards = (
+                means + sign * errors * normals[counts.size :]
+            )
+            table.reward[widths > 0] = drawn._outcomes.listing.by_pair(np.minimum, rewards)[
+                widths > 0
+            ]
         if exact.horizon is not None:
             return _solve_like(exact, drawn).values
         return solver.run(
@@ -90,9 +105,9 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
 
     changes: list[Floats] = []
     tol, threads = FINEST_TOL, checks.threads(None)
-    centre = values(np.zeros(counts.size), 0.0, tol)
+    centre = values(np.zeros(counts.size + errors.size), 0.0, tol)
     for _ in range(_MIRRORED_DRAWS):
-        normals = rng.standard_normal(counts.size)
+        normals = rng.standard_normal(counts.size + errors.size)
         changes += [values(normals, sign, tol) - centre for sign in (1.0, -1.0)]
         if len(changes) == 4:  # Solve no further than the narrowest interval needs.
             spread = np.abs(changes).max(axis=0)
@@ -100,11 +115,26 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     return centre, np.array(changes)
 
 
+def _reward_errors(mdp: MDP) -> Floats:
+    """Return the standard error of each outcome's mean reward, or nothing if all are exact."""
+    variance, listing = mdp._outcomes.reward_variance, mdp._outcomes.listing
+    if variance is None:
+        return np.empty(0)
+    counts = outcome_counts(mdp)
+    # A few draws show little of their own variance, so they borrow their pair's.
+    pooled = listing.by_pair(np.add, counts * variance) / np.maximum(
+        listing.by_pair(np.add, counts - 1), 1
+    )
+    return np.asarray(
+        np.sqrt(np.maximum(variance, (counts < 10) * pooled[listing.pairs()]) / counts)
+    )
+
+
 def _contenders(exact: Solution) -> Ints:
     """Return the pairs whose noise can matter: all but those many standard errors from the best."""
     mdp, listing = exact.model, exact.model._outcomes.listing
-    is_random = np.diff(listing.start) > 1
-    if exact.horizon is not None or exact._given is not None:
+    is_random, is_noisy = np.diff(listing.start) > 1, mdp._outcomes.reward_variance is not None
+    if exact.horizon is not None or exact._given is not None or is_noisy:
         return np.flatnonzero(is_random)
     # No row's worth spreads further than the values and its rewards do.
     span: Any = np.ptp(mdp._padded(exact.values))

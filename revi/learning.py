@@ -60,7 +60,15 @@ def estimate(model: MDP | Simulator, n_samples: int, *, seed: Any = None) -> MDP
         return model._estimate(n_samples, rng)
     known, table = checked_model(model)._outcomes, sampler.blank(model._table)
     sampler.draw(known.table, table, float(n_samples), rng, team.new_meter())
-    return MDP(replace(known, table=table, counts=model.available * n_samples, origin=known))
+    return MDP(
+        replace(
+            known,
+            table=table,
+            counts=model.available * n_samples,
+            origin=known,
+            reward_variance=None,
+        )
+    )
 
 
 def checked_samples(n_samples: int) -> int:

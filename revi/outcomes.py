@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -121,6 +121,7 @@ class Outcomes:
     names: Names
     counts: Ints | None = None  # Draws for each pair, if the probabilities are frequencies.
     origin: Outcomes | str | None = None  # What was drawn from: a model, "simulator" or "log".
+    reward_variance: Floats | None = None  # Of one draw, where each outcome's reward is a mean.
 
     @cached_property
     def listing(self) -> Listing:
@@ -218,16 +219,6 @@ def validate(
         listing.has_end(n_states),
     )
     return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names)
-
-
-def from_draws(draws: Listing, names: Names, origin: str, **options: Any) -> Outcomes:
-    """Return the model of merged draws, which have counts in place of probabilities."""
-    counts = draws.by_pair(np.add, draws.probability)
-    frequencies = draws.probability / np.repeat(counts, np.diff(draws.start))
-    outcomes = validate(draws._replace(probability=frequencies), names, **options)
-    return replace(
-        outcomes, counts=counts.astype(np.int64).reshape(len(names.states), -1), origin=origin
-    )
 
 
 def single_row(p: Floats) -> Outcomes:

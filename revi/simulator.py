@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from revi import checks, outcomes
+from revi.draws import tally, to_outcomes
 from revi.kernels.compiling import Bools, Floats, Ints
 from revi.model import MDP
 from revi.outcomes import Listing, Names
@@ -156,27 +157,29 @@ class Simulator:
                 self._tally(*divmod(int(pair), self.n_actions), n_samples, rng, bar)
                 for pair in pairs
             ]
-        successor, count, reward = np.concatenate([np.empty((3, 0)), *rows], axis=1)
+        successor, count, reward, variance = np.concatenate([np.empty((4, 0)), *rows], axis=1)
         pair = np.repeat(pairs, [row.shape[1] for row in rows])
         draws = Listing.of_columns(self._names, pair, successor.astype(np.int32), count, reward)
         options = {"discount": self.discount, "terminal": self.terminal, "initial": self.initial}
-        return MDP(outcomes.from_draws(draws, self._names, "simulator", **options))
+        return MDP(to_outcomes(draws, variance, self._names, "simulator", **options))
 
     def _tally(
         self, state: int, action: int, n_samples: int, rng: np.random.Generator, bar: Any
     ) -> Floats:
-        """Return one pair's successors, counts and rewards, as three rows. Batches are not kept."""
-        tally, done = np.empty((3, 0)), 0
+        """Return one pair's successors, counts, rewards and variances. Batches are not kept."""
+        seen, done = np.empty((4, 0)), 0
         while done < n_samples:
             # Batches start small, so that a slow simulator shows progress.
-            n = min(n_samples - done, max(5_000, min(done, _BATCH), tally.shape[1]))
+            n = min(n_samples - done, max(5_000, min(done, _BATCH), seen.shape[1]))
             successor, reward, ends = self.sample(state, action, n, rng)
-            tally = np.concatenate(
-                [tally, [successor + self.n_states * ends, np.ones(n), reward]], axis=1
+            batch = [successor + self.n_states * ends, np.ones(n), reward, np.zeros(n)]
+            successors, counts, rewards, variances = np.concatenate([seen, batch], axis=1)
+            distinct, code = np.unique(successors, return_inverse=True)
+            row = Listing(np.array([0, code.size]), code, counts, rewards, True)
+            row, variances = tally(row, distinct.size, self._rewards == "mean", variances)
+            seen, done = (
+                np.array([distinct[row.successor], row.probability, row.reward, variances]),
+                done + n,
             )
-            seen, code = np.unique(tally[0], return_inverse=True)
-            listing = Listing(np.array([0, code.size]), code, tally[1], tally[2], True)
-            _, place, count, reward, _ = listing.merged(seen.size, average=self._rewards == "mean")
-            tally, done = np.array([seen[place], count, reward]), done + n
             bar.update(n)
-        return tally
+        return seen

@@ -1,5 +1,7 @@
 """How often intervals cover the true value. As a script, it prints the table in the docs."""
 
+from functools import partial
+
 import numpy as np
 from support import PAIRWISE, SHARED, make_ball, random_arrays, random_model
 
@@ -46,21 +48,30 @@ def measure(case, kind, n_samples, seeds):
     ]
 
 
-if __name__ == "__main__":
-    import sys
-    from functools import partial
+def summary(results):
+    mean, least, _ = np.transpose(results)
+    return f"{mean.min():.2f} to {mean.max():.2f} ({least.min():.2f})"
 
-    sizes = [int(size) for size in sys.argv[1].split(",")] if sys.argv[1:] else [20, 200, 2000]
-    grid = [
-        (case, kind, n)
-        for n in sizes
+
+if __name__ == "__main__":
+    kinds = {20: PAIRWISE[:5], 200: PAIRWISE[:5], 2000: PAIRWISE + SHARED}
+    grid = [(case, kind, n) for n in kinds for case in CASES for kind in kinds[n]]
+    found = dict(
+        zip(grid, studies.run_cells([partial(measure, *cell, 300) for cell in grid], n_jobs=-1))
+    )
+    rows = [
+        {
+            "model": case,
+            **{f"N = {n}": summary([found[case, kind, n] for kind in kinds[n]]) for n in kinds},
+            "width": f"{np.nanmax([found[case, kind, 2000][2] for kind in kinds[2000]]):.1f}",
+        }
         for case in CASES
-        for kind in sys.argv[2:] or PAIRWISE + SHARED
     ]
-    results = studies.run_cells([partial(measure, *cell, 300) for cell in grid], n_jobs=-1)
-    columns = ("case", "ball", "N", "mean coverage", "least coverage", "width")
+    print(studies.markdown_table(rows))
     print(
-        studies.markdown_table(
-            [dict(zip(columns, (*cell, *result))) for cell, result in zip(grid, results)]
-        )
+        {
+            cell: np.round(row, 2).tolist()
+            for cell, row in found.items()
+            if cell[2] == 2000 and row[1] < 0.91
+        }
     )

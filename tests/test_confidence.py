@@ -37,6 +37,30 @@ def test_a_listed_outcome_that_was_never_drawn_widens_the_interval(reward):
     assert revi.coverage(learned.model).unseen_mass == pytest.approx(3 / 1000, rel=0.01)
 
 
+@pytest.mark.parametrize("source", ["simulator", "log"])
+def test_noise_in_averaged_rewards_counts(source):
+    def sample(state, action, n, rng):
+        return np.full(n, 1 - state), 1e3 + state + rng.normal(size=n)
+
+    def estimate(seed):
+        if source == "simulator":
+            return revi.estimate(
+                revi.Simulator(sample, n_states=2, n_actions=1, discount=0.5), 6000, seed=seed
+            )
+        state, rng = np.arange(12_000) % 2, np.random.default_rng(seed)
+        log = {
+            "state": state,
+            "action": 0 * state,
+            "next_state": 1 - state,
+            "reward": 1e3 + state + rng.normal(size=state.size),
+        }
+        return revi.MDP.from_transitions(log, discount=0.5)
+
+    low, high = np.array([revi.solve(estimate(seed)).interval() for seed in range(100)])[:, :, 0].T
+    assert ((low < 2000 + 2 / 3) & (high > 2000 + 2 / 3)).mean() >= 0.91
+    assert (high - low).mean() == pytest.approx(2 * 1.96 * (20 / 9 / 6000) ** 0.5, rel=0.3)
+
+
 def test_intervals_are_for_the_fixed_point_a_given_policy_or_a_horizon():
     mdp = random_model(1)
     drawn, policy = revi.estimate(mdp, 10**5, seed=0), [0] * 6

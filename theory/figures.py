@@ -88,7 +88,7 @@ def one_study(exponents: Rows, points: Rows) -> Figure:
         else ""
     )
     figure.suptitle(
-        f"{plots.plain(exponents[0]['study'])}: solid lines are fits, and dotted lines have the "
+        f"{plots.plain(exponents[0]['study'])}\nSolid lines are fits, and dotted lines have the "
         f"bound's slope{note}",
         fontsize=10.5,
     )

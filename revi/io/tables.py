@@ -10,10 +10,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from revi import checks
+from revi.draws import tally, to_outcomes
 from revi.io import cells, files
 from revi.io.columns import Columns
 from revi.kernels.compiling import Bools, Floats, Ints
-from revi.outcomes import Listing, Names, Outcomes, check_size, from_draws, validate
+from revi.outcomes import Listing, Names, Outcomes, check_size, validate
 
 _TRANSITION = ("state", "action", "next_state")
 
@@ -62,11 +63,17 @@ def read_log(
             "It must be a whole number up to 1e12.",
         )
     names, steps, only_ends = _outcomes(columns, counts)
-    draws = steps.merged(len(names.states), average=rewards == "mean")
+    draws, variance = tally(steps, len(names.states), average=rewards == "mean")
     never_left = np.diff(draws.start[:: len(names.actions)]) == 0
     is_terminal = _named(names, terminal) | (never_left & only_ends)
-    return from_draws(
-        draws, names, "log", discount=discount, terminal=is_terminal, initial=_start(names, initial)
+    return to_outcomes(
+        draws,
+        variance,
+        names,
+        "log",
+        discount=discount,
+        terminal=is_terminal,
+        initial=_start(names, initial),
     )
 
 

@@ -128,10 +128,8 @@ def robustness_gap() -> Rows:
     P, ball, rows = np.array([np.eye(2), np.eye(2)]), revi.TV([[0, 0], [0, 1]]), []
     for discount in protocols.GAP_DISCOUNTS:
         mdp = revi.MDP.from_arrays(P, [[0, -100 * discount / 99], [0, 1]], discount=discount)
-        best, plain = (
-            revi.solve(mdp, ball, tol=1e-9),
-            revi.evaluate(mdp, revi.solve(mdp).policy, ball, tol=1e-9),
-        )
+        best = revi.solve(mdp, ball, tol=1e-9)
+        plain = revi.evaluate(mdp, revi.solve(mdp).policy, ball, tol=1e-9)
         rows.append(
             {
                 "discount": discount,
@@ -149,10 +147,8 @@ def policies(environment: str) -> Rows:
     settings, rows = tuned(environment), []
     mdp = training_model(settings)
     for ball in (None, settings.ball("tv")):
-        run, name = (
-            reference(settings, ball, stream(0)),
-            f"robust, TV radius {settings.radii['tv']}" if ball else "non-robust",
-        )
+        run = reference(settings, ball, stream(0))
+        name = f"robust, TV radius {settings.radii['tv']}" if ball else "non-robust"
         for state in np.flatnonzero(mdp.available.any(axis=1)).tolist():
             value, action = float(run.trace[-1, state]), int(run.policy[state])
             rows.append(

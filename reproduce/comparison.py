@@ -99,17 +99,13 @@ def compare(
     )
     if budgets is None:
         budgets = [n * int(mdp.available.sum()) for n in COMPARISON_SAMPLES]
-    budgets, runs = (
-        sorted({checks.whole("A budget", b, 1, 10**24) for b in budgets}),
-        checks.whole("runs", runs, 1, 10**6),
-    )
+    budgets = sorted({checks.whole("A budget", b, 1, 10**24) for b in budgets})
+    runs = checks.whole("runs", runs, 1, 10**6)
     if not budgets:
         raise ValueError("budgets is empty. Give at least one.")
-    best, root, everyone = (
-        revi.solve(mdp, ball),
-        checks.seed_sequence(seed),
-        {"REVI": studies.revi_learner, **learners},
-    )
+    best = revi.solve(mdp, ball)
+    root = checks.seed_sequence(seed)
+    everyone = {"REVI": studies.revi_learner, **learners}
     groups = [(name, budget) for name in everyone for budget in budgets]
     cells = [
         partial(

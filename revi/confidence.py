@@ -39,10 +39,8 @@ def interval(solution: Solution, level: float, seed: Any) -> tuple[Floats, Float
     """Return the bounds of `Solution.interval`."""
     from scipy.special import stdtrit
 
-    tail, rng = (
-        (1 - checks.fraction("level", level)) / 2,
-        np.random.default_rng(checks.seed_sequence(seed)),
-    )
+    tail = (1 - checks.fraction("level", level)) / 2
+    rng = np.random.default_rng(checks.seed_sequence(seed))
     mdp = solution.model
     draws_of(mdp)
     exact = _solve_like(solution, mdp)
@@ -75,10 +73,8 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     mdp, ball, pairs = exact.model, checked_ball(exact.ball), _contenders(exact)
     widths = np.diff(mdp._table.start)
     counts = outcome_counts(mdp)[np.repeat(np.isin(np.arange(widths.size), pairs), widths)] + 0.5
-    table, errors = (
-        mdp._table._replace(probability=mdp._table.probability.copy()),
-        _reward_errors(mdp),
-    )
+    table = mdp._table._replace(probability=mdp._table.probability.copy())
+    errors = _reward_errors(mdp)
     if errors.size:
         means = mdp._outcomes.rewards()
         table = table._replace(outcome_reward=padded(means, np.float64), reward=table.reward.copy())

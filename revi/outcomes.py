@@ -87,10 +87,8 @@ class Listing(NamedTuple):
         if rises.all():
             return self
         start, successor = self.start.astype(np.int64), self.successor.astype(np.int32)
-        weight, reward = (
-            np.array(self.probability),
-            np.array(self.reward if self.on_transitions else []),
-        )
+        weight = np.array(self.probability)
+        reward = np.array(self.reward if self.on_transitions else [])
         grouping.merge(start, successor, weight, reward, np.full(2 * n_states, -1), average)
         reward = reward[: start[-1]] if self.on_transitions else self.reward
         return Listing(

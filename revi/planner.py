@@ -43,11 +43,9 @@ def plan_samples(
     pilot : int
         Draws for each pair of a simulator. The plan cannot allow for an outcome that they miss.
     """
-    epsilon, delta, root = (
-        checks.positive("epsilon", epsilon),
-        checks.fraction("delta", delta),
-        checks.seed_sequence(seed),
-    )
+    epsilon = checks.positive("epsilon", epsilon)
+    delta = checks.fraction("delta", delta)
+    root = checks.seed_sequence(seed)
     if delta < _LEAST_DELTA:
         raise ValueError(
             f"delta is {delta:g}, and trials can check one down to {_LEAST_DELTA:g}. Ask for that."

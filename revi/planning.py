@@ -99,11 +99,9 @@ def tradeoff(mdp: MDP, ball: Ball, radii: ArrayLike, *, tol: float | None = None
     sizes = checks.finite("radii", radii).ravel()
     if ball is None or not sizes.size:
         raise ValueError("A trade-off needs a ball, and at least one radius.")
-    balls, plain, rows = (
-        [checked_ball(ball).with_radius(size) for size in sizes],
-        solve(mdp, tol=tol),
-        [],
-    )
+    balls = [checked_ball(ball).with_radius(size) for size in sizes]
+    plain = solve(mdp, tol=tol)
+    rows = []
     for sized in balls:
         robust = solve(mdp, sized, tol=tol)
         runs = (

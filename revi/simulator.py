@@ -177,9 +177,7 @@ class Simulator:
             distinct, code = np.unique(successors, return_inverse=True)
             row = Listing(np.array([0, code.size]), code, counts, rewards, True)
             row, variances = tally(row, distinct.size, self._rewards == "mean", variances)
-            seen, done = (
-                np.array([distinct[row.successor], row.probability, row.reward, variances]),
-                done + n,
-            )
+            seen = np.array([distinct[row.successor], row.probability, row.reward, variances])
+            done = done + n
             bar.update(n)
         return seen

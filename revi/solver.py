@@ -37,17 +37,15 @@ def make_goal(
     anchored: bool = False,
 ) -> Goal:
     """Return the kernel's settings."""
-    anchored = anchored or mdp._table.has_end or bool(mdp._outcomes.terminal.any())
-    room = max(mdp.n_outcomes, 250_000)
     return Goal(
-        optimise,
-        tol,
-        METHODS[method],
-        anchored,
-        mdp._outcomes.reward_size,
-        5.0 if mdp._table.outcome_reward.size else 1.0,
-        ball._cost(mdp),
-        room,
+        optimise=optimise,
+        tol=tol,
+        method=METHODS[method],
+        anchored=anchored or mdp._table.has_end or bool(mdp._outcomes.terminal.any()),
+        reward_size=mdp._outcomes.reward_size,
+        roundings=5.0 if mdp._table.outcome_reward.size else 1.0,
+        cost=ball._cost(mdp),
+        room=max(mdp.n_outcomes, 250_000),
     )
 
 
@@ -61,57 +59,57 @@ def make_workspace(
     mdp: MDP, ball: Ball, policy: Ints | Floats | None = None, n_blocks: int = 1
 ) -> Workspace:
     """Return arrays to find a policy, or to evaluate `(S,)` actions or `(S, A)` probabilities."""
-    n_states, n_pairs, start = mdp.n_states, mdp._table.reward.size, mdp._table.start
-    action, weight, is_shared = (
-        np.zeros(n_states, np.int64),
-        np.empty(0),
-        ball.rectangular == "state",
-    )
-    widest = mdp._outcomes.widest
-    room: Any = widest + ball._most_moved(widest)  # In the chain, for each state.
+    n_states, n_pairs = mdp.n_states, mdp._table.reward.size
+    action = np.zeros(n_states, np.int64)
+    weight = np.empty(0)
+    is_shared = ball.rectangular == "state"
     if is_shared or (policy is not None and policy.ndim == 2):
-        weight, widths = (
-            np.ones(n_pairs) if policy is None else weights(mdp, policy),
-            np.diff(start),
-        )
-        room = (
-            ((widths + ball._most_moved(widths)) * (weight > 0)).reshape(n_states, -1).sum(axis=1)
-        )
-    else:
-        action[:] = 0 if policy is None else policy
-        if widest * n_pairs > 1.5 * start[-1]:  # Rows differ too much to give each the most room.
-            widths = np.maximum.reduceat(np.diff(start), np.arange(0, n_pairs, mdp.n_actions))
-            room = widths + ball._most_moved(widths)
+        weight = np.ones(n_pairs) if policy is None else weights(mdp, policy)
+    elif policy is not None:
+        action[:] = policy
     is_dear = policy is None and mdp.n_outcomes >= bands.LEAST_OUTCOMES * n_states
-    banded = n_states if is_dear and not ball._most_moved(widest) else 0
-    slots = np.zeros(n_states + 1, np.int64)
-    slots[1:] = room
-    np.cumsum(slots, out=slots)
-    chain = Chain(
-        slots, np.empty(n_states, np.int64), np.empty(slots[-1], np.int32), np.empty(slots[-1])
-    )
+    banded = n_states if is_dear and not ball._most_moved(1) else 0
     now = Estimates(
-        mdp._padded(),
-        np.empty(n_states),
-        action,
-        np.zeros(n_states, np.int64),
-        weight,
-        np.empty(n_pairs if policy is None else 0),
-        bands.Bands(np.empty((banded, 2), np.int32), np.empty(banded)),
-        np.zeros(n_pairs, np.float32),
-        np.zeros(n_pairs if is_shared else 0),
-        chain,
+        values=mdp._padded(),
+        backed_up=np.empty(n_states),
+        action=action,
+        greedy=np.zeros(n_states, np.int64),
+        weight=weight,
+        ceiling=np.empty(n_pairs if policy is None else 0),
+        bands=bands.Bands(np.empty((banded, 2), np.int32), np.empty(banded)),
+        hints=np.zeros(n_pairs, np.float32),
+        budget=np.zeros(n_pairs if is_shared else 0),
+        chain=_make_chain(mdp, ball, weight),
     )
     return Workspace(
-        now,
-        np.empty(n_states),
-        mdp._padded(),
-        mdp._padded(),
-        np.empty(n_states, np.int32),
-        team.new_board(n_blocks),
-        np.zeros(1, jobs.JOB),
-        np.zeros(1, pacing.PACE),
-        np.zeros(n_blocks, jobs.REPORT),
+        now=now,
+        residual=np.empty(n_states),
+        step=mdp._padded(),
+        spare=mdp._padded(),
+        order=np.empty(n_states, np.int32),
+        board=team.new_board(n_blocks),
+        job=np.zeros(1, jobs.JOB),
+        pace=np.zeros(1, pacing.PACE),
+        reports=np.zeros(n_blocks, jobs.REPORT),
+    )
+
+
+def _make_chain(mdp: MDP, ball: Ball, weight: Floats) -> Chain:
+    """Return a chain with room for any one row of each state, or for all that have a weight."""
+    n_states, widest = mdp.n_states, mdp._outcomes.widest
+    slots = np.full(n_states + 1, widest + ball._most_moved(widest), np.int64)
+    if weight.size or widest * mdp._table.reward.size > 1.5 * mdp.n_outcomes:
+        widths = np.diff(mdp._table.start)
+        room = (widths + ball._most_moved(widths)).reshape(n_states, -1)
+        slots[1:] = (
+            room.sum(axis=1, where=weight.reshape(room.shape) > 0)
+            if weight.size
+            else room.max(axis=1)
+        )
+    slots[0] = 0
+    np.cumsum(slots, out=slots)
+    return Chain(
+        slots, np.empty(n_states, np.int64), np.empty(slots[-1], np.int32), np.empty(slots[-1])
     )
 
 
@@ -126,13 +124,8 @@ def run(
     """Return the optimal values and policy, or the values of the given policy."""
     work = mdp.n_outcomes * goal.cost
     threads = max(1, min(threads, work // _WORK_FOR_A_THREAD))
-    n_blocks = min(
-        mdp.n_states,
-        max(
-            work * (20 if ball.rectangular == "state" else 1) // _WORK_IN_A_BLOCK + 1,
-            16 * threads if threads > 1 else 1,
-        ),
-    )
+    slices = work * (20 if ball.rectangular == "state" else 1) // _WORK_IN_A_BLOCK + 1
+    n_blocks = min(mdp.n_states, max(slices, 16 * threads if threads > 1 else 1))
     space = make_workspace(mdp, ball, policy, n_blocks)
     if start is not None:
         space.now.values[: mdp.n_states] = start

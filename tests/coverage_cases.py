@@ -55,7 +55,7 @@ def summary(results):
 
 if __name__ == "__main__":
     kinds = {20: PAIRWISE[:5], 200: PAIRWISE[:5], 2000: PAIRWISE + SHARED}
-    grid = [(case, kind, n) for n in kinds for case in CASES for kind in kinds[n]]
+    grid = [(case, kind, n) for n in kinds for case in CASES for kind in kinds[n]][::-1]
     found = dict(
         zip(grid, studies.run_cells([partial(measure, *cell, 300) for cell in grid], n_jobs=-1))
     )

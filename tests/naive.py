@@ -68,10 +68,8 @@ def exact_worst_case(kind, p, v, radius, floor=None):
     if kind in ("tv", "tv-all"):
         for value, mass in zip(x[::-1], w[::-1]):
             moved = min(mass, c)
-            mean, c = (
-                mean - moved * (value - (x[0] if kind == "tv" else lowest_anywhere)),
-                c - moved,
-            )
+            mean = mean - moved * (value - (x[0] if kind == "tv" else lowest_anywhere))
+            c = c - moved
         return mean
     if kind in ("cvar", "interval"):
         q = [0 if kind == "cvar" else max(mass - c, 0) for mass in w]

@@ -98,10 +98,8 @@ def test_learn_is_estimate_and_then_value_iteration():
 def test_replicate_is_many_runs_of_learn_judged_on_the_true_ball(kind, iterations):
     mdp, ball = random_model(1, on_transitions=True), make_ball(kind, 0.1, 6)
     options = {"n_samples": 20, "iterations": iterations}
-    trials, best = (
-        revi.replicate(mdp, ball, trials=400, seed=0, threads=1, **options),
-        revi.solve(mdp, ball).values,
-    )
+    trials = revi.replicate(mdp, ball, trials=400, seed=0, threads=1, **options)
+    best = revi.solve(mdp, ball).values
     losses = [
         (best - revi.evaluate(mdp, policy, ball).values).max() for policy in trials.policies[:25]
     ]

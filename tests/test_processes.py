@@ -24,7 +24,12 @@ def build(P, R, discount):
 
 @each(["none", "tv", "kl", "shared-tv"])
 @pytest.mark.parametrize(
-    "shape", [lambda: shapes.blind(6000, 8, 12, 0.99), lambda: shapes.inventory(400, 40, 0.99)]
+    "shape",
+    [
+        lambda: shapes.blind(6000, 8, 12, 0.99),
+        lambda: shapes.inventory(400, 40, 0.99),
+        lambda: shapes.lake(170, 0.9),
+    ],
 )
 def test_any_number_of_threads_gives_the_same_bits(kind, shape):
     mdp, ball = build(*shape()), make_ball(kind)

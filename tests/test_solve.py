@@ -56,10 +56,8 @@ def polished(kind, radius, problem, solution, policy=None):
 @given(problems())
 def test_the_error_bound_holds_against_exact_arithmetic(kind, problem):
     P, R, discount, terminal, radius = problem
-    mdp, ball = (
-        revi.MDP.from_arrays(P, R, discount=discount, terminal=terminal),
-        make_ball(kind, radius),
-    )
+    mdp = revi.MDP.from_arrays(P, R, discount=discount, terminal=terminal)
+    ball = make_ball(kind, radius)
     best = revi.solve(mdp, ball)
     low, high = polished(kind, parameter(kind, radius), problem, best)
     assert (high - best.values).max() <= best.error_bound + 1e-30

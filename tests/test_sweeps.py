@@ -45,10 +45,8 @@ def test_in_place_sweeps_see_earlier_states_new_values(kind):
 @pytest.mark.parametrize("iterations", [0, 1, 30])
 def test_the_bound_of_value_iteration_holds(kind, iterations):
     mdp, ball = random_model(2), make_ball(kind, 0.2, 6)
-    run, exact = (
-        revi.value_iteration(mdp, ball, iterations=iterations),
-        revi.solve(mdp, ball, tol=1e-10),
-    )
+    run = revi.value_iteration(mdp, ball, iterations=iterations)
+    exact = revi.solve(mdp, ball, tol=1e-10)
     assert np.abs(run.values - exact.values).max() <= run.error_bound <= 11 * 0.9**iterations
 
 

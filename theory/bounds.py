@@ -69,10 +69,8 @@ def samples_per_pair(
         )
     else:
         factor, scale = (72, 144) if isinstance(ball, revi.TV) else (64 * (2 * radius + 1), 192)
-        log_factor, inner = (
-            math.log(factor),
-            scale * discount * pairs * horizon**2 / (delta * epsilon),
-        )
+        log_factor = math.log(factor)
+        inner = scale * discount * pairs * horizon**2 / (delta * epsilon)
     log_n = log_factor + log_b + math.log(math.log(inner))
     if log:
         return log_n

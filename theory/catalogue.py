@@ -76,8 +76,8 @@ def star_states(kind: str, error: str) -> Study:
         _doubling(4),
         0.02,
         error,
-        1,
-        0.32,
+        bound=1,
+        predicted=0.32,
         trials=100,
         x_label=_STATES,
     )
@@ -93,20 +93,18 @@ def hub_states(kind: str) -> Study:
         _doubling(4),
         0.02,
         "value",
-        1,
-        0,
-        0.15,
-        100,
-        _STATES,
+        bound=1,
+        predicted=0,
+        tolerance=0.15,
+        trials=100,
+        x_label=_STATES,
     )
 
 
 def radius(kind: str, error: str) -> Study:
     """N* goes as H**2 / c for TV, and as c * H**4 for chi-square, where 2c + 1 needs c >= 1."""
-    make, (first, bound, predicted) = (
-        revi.ball_named(kind),
-        {"tv": (0.025, 0, -1), "chi2": (1, 1, 1)}[kind],
-    )
+    make = revi.ball_named(kind)
+    first, bound, predicted = {"tv": (0.025, 0, -1), "chi2": (1, 1, 1)}[kind]
     return Study(
         "radius",
         "gate",
@@ -115,8 +113,8 @@ def radius(kind: str, error: str) -> Study:
         _doubling(first),
         0.1,
         error,
-        bound,
-        predicted,
+        bound=bound,
+        predicted=predicted,
         x_label="radius",
     )
 
@@ -131,8 +129,8 @@ def uniform_deviation(kind: str) -> Study:
         _doubling(128),
         0.05,
         "value",
-        1,
-        0.93,
+        bound=1,
+        predicted=0.93,
         trials=50,
         x_label=_STATES,
         estimator=measuring.deviations,

@@ -25,10 +25,8 @@ def _look(kind: str) -> dict[str, Any]:
 def scaling(ax: Any, exponents: Rows, points: Rows) -> Any:
     """Plot N* with its intervals, the fit, and the bound's slope through the first point."""
     for row in exponents:
-        line, look = (
-            grouped(matching(points, **{key: row[key] for key in _KEYS}))[()],
-            _look(row["set"]),
-        )
+        line = grouped(matching(points, **{key: row[key] for key in _KEYS}))[()]
+        look = _look(row["set"])
         x, y = line["x"], np.where(np.isfinite(line["samples"]), line["samples"], np.nan)
         label = f"{row['set']}: {row['verdict']}"
         if not np.isnan(row["slope"]):

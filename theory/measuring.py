@@ -64,10 +64,8 @@ def deviations(mdp: revi.MDP, ball: revi.Ball, n_samples: int, trials: int, seed
     copies = revi.MDP.from_arrays(
         P, np.zeros(size), discount=0, available=used, terminal=~used.any(axis=1)
     )
-    true, drawn = (
-        np.tile(rows.toarray(), (trials, 1)),
-        revi.estimate(copies, n_samples, seed=seed).to_arrays()[0][:count].toarray(),
-    )
+    true = np.tile(rows.toarray(), (trials, 1))
+    drawn = revi.estimate(copies, n_samples, seed=seed).to_arrays()[0][:count].toarray()
     # With two levels of value, a row's worst case depends only on the mass at each.
     masses = np.array([(p * (drawn > true)).sum(axis=1) for p in (true, drawn)]).clip(0, 1)
     splits = np.stack([masses, 1 - masses], axis=-1).reshape(-1, 2)

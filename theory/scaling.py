@@ -42,10 +42,8 @@ class Study:
 
     def at(self, x: float) -> tuple[revi.MDP, revi.Ball | None, float]:
         """Return the model, the ball and epsilon at a grid point."""
-        mdp, (ball, epsilon) = (
-            self.family(x),
-            (part(x) if callable(part) else part for part in (self.ball, self.epsilon)),
-        )
+        mdp = self.family(x)
+        ball, epsilon = (part(x) if callable(part) else part for part in (self.ball, self.epsilon))
         if not isinstance(mdp, revi.MDP):
             raise TypeError(f"family({x}) must return a revi.MDP, not {type(mdp).__name__}.")
         return mdp, ball, checks.positive("epsilon", epsilon)
@@ -169,11 +167,9 @@ def study(
 
 def run(planned: Sequence[Study], *, searches: int = 16, seed: int = 0, **options: Any) -> Findings:
     """Run studies, with a cell for each grid point. `options` go to `run_cells`."""
-    searches, root, cells = (
-        checks.whole("searches", searches, 2, 10**4),
-        checks.seed_sequence(seed),
-        [],
-    )
+    searches = checks.whole("searches", searches, 2, 10**4)
+    root = checks.seed_sequence(seed)
+    cells = []
     for one in planned:
         estimator = (
             one.estimator

@@ -96,10 +96,8 @@ def _cheapest(
         for start in range(begin, end, LANES):
             at = min(start, end - LANES)
             offers = discount * load(values, at) + price * load(distance, at)
-            places, bests = (
-                where(offers < bests, counting() + float(at), places),
-                minimum(bests, offers),
-            )
+            places = where(offers < bests, counting() + float(at), places)
+            bests = minimum(bests, offers)
         return least(bests), int(least(where(bests == least(bests), places, np.inf)))
     for state in range(begin, end):
         if discount * values[state] + price * distance[state] < best:

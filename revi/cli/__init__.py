@@ -151,10 +151,8 @@ def plan(epsilon: float, delta: float, pilot: int, seed: int | None, **given: An
 
     model, ball = _load(given, may_simulate=True)
     mdp = revi.estimate(model, pilot, seed=seed) if isinstance(model, revi.Simulator) else model
-    enough, name = (
-        revi.plan_samples(mdp, ball, epsilon=epsilon, delta=delta, seed=seed),
-        str(ball or "no ball"),
-    )
+    enough = revi.plan_samples(mdp, ball, epsilon=epsilon, delta=delta, seed=seed)
+    name = str(ball or "no ball")
     heading = [
         f"{mdp}, with {name}",
         f"Samples for each pair, for an error of at most {epsilon:g} with probability "
@@ -191,10 +189,8 @@ def _show(solution: Any, given: dict[str, Any]) -> None:
     interval, notes, more = None, [], {}
     if solution.model.counts is not None:
         level, coverage = given["confidence"], revi.coverage(solution.model, given["confidence"])
-        interval, more = (
-            solution.interval(level),
-            {"confidence": level, "unseen_mass": coverage.unseen_mass.max()},
-        )
+        interval = solution.interval(level)
+        more = {"confidence": level, "unseen_mass": coverage.unseen_mass.max()}
         notes = [
             f"low and high are a {100 * level:g}% interval for each true value.",
             str(coverage),

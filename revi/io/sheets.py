@@ -158,10 +158,8 @@ def _parse(path: str, data: Any, required: Sequence[str], encoding: str) -> Foun
         return not "".join(cells).strip() or cells[0].lstrip().startswith("#")
 
     # A delimiter at the end of each row, or of the header alone, adds no column.
-    first, named = (
-        next((cells for _, cells in records() if not is_filler(cells)), None),
-        len(headers),
-    )
+    first = next((cells for _, cells in records() if not is_filler(cells)), None)
+    named = len(headers)
     if first is None:
         raise ValueError(f"{path} has a header and no rows.")
     while not headers[named - 1].strip():

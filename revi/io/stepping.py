@@ -39,11 +39,9 @@ def describe(
                 f"{name} has state beyond a numbered observation in env.s. Say how to set it, with "
                 "states=, set_state= and get_state=."
             )
-        states, set_state, start = (
-            range(env.observation_space.n),
-            _place,
-            getattr(env, "initial_state_distrib", None),
-        )
+        states = range(env.observation_space.n)
+        set_state = _place
+        start = getattr(env, "initial_state_distrib", None)
     else:
         start = None
     if not hasattr(env.action_space, "start"):

@@ -83,14 +83,10 @@ def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
     state, action = np.divmod(listing.pairs(), len(actions))
     ends, successor = np.divmod(listing.successor, len(states))
     # A terminal state gets a row that ends with nothing, and an unused action a row of no mass.
-    last, unused = (
-        np.flatnonzero(outcomes.terminal),
-        np.setdiff1d(np.arange(len(actions)), np.unique(action)),
-    )
-    somewhere, used = (
-        np.zeros(unused.size, int),
-        np.full(last.size, action[0] if action.size else 0),
-    )
+    last = np.flatnonzero(outcomes.terminal)
+    unused = np.setdiff1d(np.arange(len(actions)), np.unique(action))
+    somewhere = np.zeros(unused.size, int)
+    used = np.full(last.size, action[0] if action.size else 0)
     columns: dict[str, Any] = {
         "state": [states[i] for i in np.r_[state, last, somewhere].tolist()],
         "action": [actions[i] for i in np.r_[action, used, unused].tolist()],
@@ -114,10 +110,8 @@ def read_bounds(source: Any, names: Names, model: Any = None, **options: Any) ->
     pair = columns.places("state", names.states).astype(np.int64) * len(
         names.actions
     ) + columns.places("action", names.actions)
-    where, shape = (
-        (pair, columns.places("next_state", names.states)),
-        (check_size(names), len(names.states)),
-    )
+    where = (pair, columns.places("next_state", names.states))
+    shape = (check_size(names), len(names.states))
     return [
         sp.csr_array((columns.numbers(bound, 0), where), shape=shape)
         for bound in ("lower", "upper")
@@ -126,10 +120,8 @@ def read_bounds(source: Any, names: Names, model: Any = None, **options: Any) ->
 
 def read_distance(source: Any, names: Names, **options: Any) -> Floats:
     """Return the `(S, S)` distances in a table. One that is left out is the same as its reverse."""
-    columns, size = (
-        Columns(source, ("state", "next_state", "distance"), **options),
-        len(names.states),
-    )
+    columns = Columns(source, ("state", "next_state", "distance"), **options)
+    size = len(names.states)
     checks.fits("A distance between all states", size * size)
     origin, target = (columns.places(column, names.states) for column in ("state", "next_state"))
     distance = np.where(np.eye(size, dtype=bool), 0.0, np.nan)

@@ -82,10 +82,8 @@ def _visit(table: Table, queue: Ints, place: int, count: int, bar: float) -> Vis
 @kernel
 def open_with_rewards(table: Table, now: Estimates) -> None:
     """Bound each Q from above, and start with the actions whose bound is highest."""
-    n_actions, highest = (
-        table.n_actions,
-        table.discount * max(0.0, extremes(now.values, 0, table.n_states)[1]),
-    )
+    n_actions = table.n_actions
+    highest = table.discount * max(0.0, extremes(now.values, 0, table.n_states)[1])
     for state in range(table.n_states):
         best, action, first_pair = -np.inf, 0, state * n_actions
         # Ties go by a hash. If all went one way, values would spread by one state in a round.
@@ -117,7 +115,7 @@ def follow(
     end: int,
 ) -> Tally:
     """Back up the policy, and freeze its worst-case rows, in the states that are stale."""
-    chain, n_actions, doubt, largest, work = now.chain, table.n_actions, 0.0, 0.0, 0
+    chain, n_actions, doubt, work = now.chain, table.n_actions, 0.0, 0
     for state in range(np.uint64(begin), np.uint64(end)):
         if chain.stop[state] != STALE:
             continue
@@ -126,7 +124,7 @@ def follow(
         last = first_pair + n_actions if now.weight.size else pair + 1
         later = np.uint64(min(int(np.int64(state)) + _LEAD, end - 1))
         upcoming = table.start[np.uint64(np.int64(later) * n_actions + now.action[later])]
-        mixed = 0.0
+        mixed = error = 0.0
         while pair < last:
             weight = now.weight[np.uint64(pair)] if now.weight.size else 1.0
             if weight > 0.0 and has_outcomes(table, pair):
@@ -137,11 +135,12 @@ def follow(
                 at = freeze(row, scratch, length, weight, chain, at)
                 q_value = table.reward[np.uint64(pair)] + answer[0]
                 value, mixed = value + weight * q_value, mixed + weight * abs(q_value)
-                doubt, work = max(doubt, rounding_of(row, answer[0])), work + row.size + ROW_WORK
+                error, work = max(error, rounding_of(row, answer[0])), work + row.size + ROW_WORK
             pair += 1
-        now.backed_up[state], chain.stop[state], largest = value, at, max(largest, mixed)
-    # A random policy's mean rounds at each action, and so did its probabilities.
-    return Tally(doubt + (EPSILON * n_actions * largest if now.weight.size else 0.0), work, 0)
+        if now.weight.size:  # A mean rounds at each action, and so did its probabilities.
+            error += EPSILON * n_actions * mixed
+        now.backed_up[state], chain.stop[state], doubt = value, at, max(doubt, error)
+    return Tally(doubt, work, 0)
 
 
 @by_ball

@@ -48,10 +48,8 @@ def _price(
     row = gather(table, Visit(pair, table.start[pair + 1], -np.inf), outlook, scratch)
     answer = dual(ball, row, part, float(shares.hints[action]))
     shares.hints[action] = answer[2]
-    scratch.ledger[action, _Q_VALUE], scratch.ledger[action, _PRICED_AT] = (
-        table.reward[pair] + answer[0],
-        part,
-    )
+    scratch.ledger[action, _Q_VALUE] = table.reward[pair] + answer[0]
+    scratch.ledger[action, _PRICED_AT] = part
     return answer[1], rounding_of(row, answer[0])
 
 
@@ -83,10 +81,8 @@ def split_against(
                 if budget[action] != ledger[action, _PRICED_AT]:
                     price, rounding = _price(ball, table, outlook, scratch, shares, action)
                     ledger[action, _PRICE], error = weight[action] * price, max(error, rounding)
-                spent, value = (
-                    spent + budget[action],
-                    value + weight[action] * ledger[action, _Q_VALUE],
-                )
+                spent = spent + budget[action]
+                value = value + weight[action] * ledger[action, _Q_VALUE]
                 if low < budget[action] < high:
                     if keenest < 0 or ledger[action, _PRICE] > ledger[keenest, _PRICE]:
                         keenest = action
@@ -161,11 +157,9 @@ def _open(table: Table, ledger: Floats, shares: Shares, ceiling: Floats) -> None
     """Start from the last split, or else give all to the most promising action."""
     spent, best = 0.0, 0
     for action in range(shares.budget.size):
-        ledger[action, _PRICED_AT], ledger[action, _PRICE], ledger[action, _LAST_TRY] = (
-            np.nan,
-            0.0,
-            1.0,
-        )
+        ledger[action, _PRICED_AT] = np.nan
+        ledger[action, _PRICE] = 0.0
+        ledger[action, _LAST_TRY] = 1.0
         if not has_outcomes(table, shares.first_pair + action):
             ceiling[action] = -np.inf
         spent += shares.budget[action]

@@ -25,7 +25,9 @@ JOB = np.dtype(
         ("drift", float),
     ]
 )
-REPORT = np.dtype([(name, float) for name in ("low", "high", "doubt", "work", "changes")])
+REPORT = np.dtype(
+    [(name, float) for name in ("low", "high", "doubt", "rival_doubt", "work", "changes")]
+)
 
 
 class Workspace(NamedTuple):
@@ -61,11 +63,9 @@ def _back_up_block(
         for state in range(np.uint64(begin), np.uint64(end)):
             now.chain.stop[state] = STALE
     own = follow(ball, table, outlook, now, scratch, begin, end)
-    report.doubt, report.work, report.changes = (
-        own.doubt + rivals.doubt,
-        own.work + rivals.work,
-        rivals.changes,
-    )
+    # The doubts are added only once merged: a sum here would depend on where blocks end.
+    report.doubt, report.rival_doubt = own.doubt, rivals.doubt
+    report.work, report.changes = own.work + rivals.work, rivals.changes
     combine(space.residual[begin:end], 1.0, now.backed_up[begin:end], -1.0, now.values[begin:end])
     report.low, report.high = extremes(space.residual, begin, end)
 
@@ -113,6 +113,7 @@ def _merge(reports: Any, anchored: bool) -> Any:
         other = reports[block]
         merged.low, merged.high = min(merged.low, other.low), max(merged.high, other.high)
         merged.doubt = max(merged.doubt, other.doubt)
+        merged.rival_doubt = max(merged.rival_doubt, other.rival_doubt)
         merged.work += other.work
         merged.changes += other.changes
     if anchored:

@@ -51,11 +51,9 @@ def newton(
     job.drift = rise = rounding = 0.0
     while True:
         outlook = look_ahead(table, now.values)
-        job.floor, job.floor_state, job.magnitude = (
-            outlook.floor,
-            outlook.floor_state,
-            outlook.magnitude,
-        )
+        job.floor = outlook.floor
+        job.floor_state = outlook.floor_state
+        job.magnitude = outlook.magnitude
         job.drift += table.discount * rise
         job.drift += rounding + 4 * EPSILON * (abs(job.drift) + abs(rise) + outlook.magnitude)
 
@@ -72,7 +70,7 @@ def newton(
         if improving:
             job.kind = jobs.IMPROVE
             report = jobs.run(ball, table, space, scratch, goal)
-            report.doubt += doubt
+            report.doubt += report.rival_doubt + doubt
         proof = prove(now.backed_up, outlook.magnitude, report, table.discount, goal)
         pace.rounds, rounding = pace.rounds + 1, proof.rounding
         if not proof.gap < np.inf:

@@ -61,11 +61,9 @@ def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates
     elif pace.rounds > pace.best_round + 10 + pace.best_round // 8:
         # Updating both players' choices at once can cycle. Holding the policy until its worst
         # case is found ever more exactly tends to robust policy iteration, which cannot.
-        pace.best_round, pace.stalls, pace.strictness = (
-            pace.rounds,
-            pace.stalls + 1,
-            pace.strictness / 4,
-        )
+        pace.best_round = pace.rounds
+        pace.stalls = pace.stalls + 1
+        pace.strictness = pace.strictness / 4
     # The dearer a full backup is, the further the policy's values should settle before the next.
     pace.dearest = max(pace.dearest, backup)
     settled = pace.strictness * min(1.0, (10 / pace.dearest) ** 4)

@@ -74,11 +74,9 @@ def _back_up_state(
 ) -> float:
     weight = iterates.given if iterates.given.size else iterates.policy
     shares = _shares(ball, table, state, iterates.budget, weight, iterates.hints)
-    q_values, value, error = (
-        iterates.q_values[shares.first_pair : shares.first_pair + table.n_actions],
-        0.0,
-        0.0,
-    )
+    q_values = iterates.q_values[shares.first_pair : shares.first_pair + table.n_actions]
+    value = 0.0
+    error = 0.0
     for action in range(table.n_actions):
         q_values[action] = np.inf
     if not _outcomes_of(table, state):
@@ -108,10 +106,8 @@ def _freeze_mixture(
     at, work = now.chain.start[state], 0
     for action in range(table.n_actions):
         if shares.weight[action] > 0.0 and has_outcomes(table, shares.first_pair + action):
-            row, part = (
-                gather(table, in_turn(table, shares.first_pair + action), outlook, scratch),
-                shares.budget[action],
-            )
+            row = gather(table, in_turn(table, shares.first_pair + action), outlook, scratch)
+            part = shares.budget[action]
             answer = dual(ball, row, part, float(shares.hints[action]))
             length = tilt(ball, row, part, answer, scratch.q, scratch.to)
             at = freeze(row, scratch, length, shares.weight[action], now.chain, at)
@@ -133,11 +129,9 @@ def _follow(
     doubt, work = 0.0, 0
     for state in range(begin, end):
         if now.chain.stop[state] == STALE:
-            shares, value, error = (
-                _shares(ball, table, state, now.budget, now.weight, now.hints),
-                0.0,
-                0.0,
-            )
+            shares = _shares(ball, table, state, now.budget, now.weight, now.hints)
+            value = 0.0
+            error = 0.0
             if _outcomes_of(table, state):
                 value, error = split_against(ball, table, outlook, scratch, shares)
             now.backed_up[state], doubt = value, max(doubt, error)
@@ -158,11 +152,9 @@ def _challenge(
 ) -> Tally:
     doubt, work = 0.0, 0
     for state in range(begin, end):
-        shares, value, error = (
-            _shares(ball, table, state, now.budget, now.weight, now.hints),
-            0.0,
-            0.0,
-        )
+        shares = _shares(ball, table, state, now.budget, now.weight, now.hints)
+        value = 0.0
+        error = 0.0
         ceiling = now.ceiling[shares.first_pair : shares.first_pair + table.n_actions]
         if _outcomes_of(table, state):
             value, error = split_at_saddle(

@@ -51,12 +51,10 @@ def iterate(
     in_place: bool,
 ) -> None:
     """Take `iterations` sweeps of `back_up_state` over all states."""
-    values, previous, n_states, n_actions = (
-        iterates.values,
-        iterates.previous,
-        table.n_states,
-        table.n_actions,
-    )
+    values = iterates.values
+    previous = iterates.previous
+    n_states = table.n_states
+    n_actions = table.n_actions
     for k in range(1, iterations + 1):
         for state in range(n_states):
             previous[state] = values[state]
@@ -181,10 +179,8 @@ def worst_rows(
     outlook, found = look_ahead(table, values), 0
     for pair in range(table.reward.size):
         if has_outcomes(table, pair):
-            row, radius = (
-                gather(table, in_turn(table, pair), outlook, scratch),
-                radius_of(ball, pair),
-            )
+            row = gather(table, in_turn(table, pair), outlook, scratch)
+            radius = radius_of(ball, pair)
             answer = dual(ball, row, radius, 0.0)
             q_values[pair] += answer[0]
             for j in range(tilt(ball, row, radius, answer, scratch.q, scratch.to)):

@@ -102,10 +102,8 @@ def forest(ages, discount, seed=0):
 def torus(size, discount, seed=0):
     """A noisy walk with random rewards, and no state that absorbs."""
     state, action, move = np.indices((size * size, 4, 4))
-    row, column = (
-        state // size + np.array([0, 1, 0, -1])[move],
-        state + np.array([1, 0, -1, 0])[move],
-    )
+    row = state // size + np.array([0, 1, 0, -1])[move]
+    column = state + np.array([1, 0, -1, 0])[move]
     rewards = np.random.default_rng(seed).random((size * size, 1))
     return arrays(row % size * size + column % size, 1.0 + 2 * (move == action), rewards, discount)
 

@@ -207,15 +207,11 @@ def test_plan_samples(versus):
 @pytest.mark.parametrize("size", [10, 30, 100])
 def test_wasserstein(versus, size):
     rng, distance = np.random.default_rng(0), line_distance(size)
-    p, v, ball = (
-        rng.dirichlet(np.ones(size), size),
-        rng.random(size),
-        revi.Wasserstein(0.02, distance),
-    )
-    mdp, sums = (
-        revi.MDP.from_arrays(p[:, None], np.zeros(size), discount=1),
-        sp.kron(sp.eye(size), np.ones((1, size))),
-    )
+    p = rng.dirichlet(np.ones(size), size)
+    v = rng.random(size)
+    ball = revi.Wasserstein(0.02, distance)
+    mdp = revi.MDP.from_arrays(p[:, None], np.zeros(size), discount=1)
+    sums = sp.kron(sp.eye(size), np.ones((1, size)))
     program = functools.partial(
         linprog, np.tile(v, size), distance.reshape(1, -1), [0.02], sums, p[0]
     )

@@ -54,8 +54,9 @@ def _limit(mdp: MDP, ball: Ball, policy: Any, threads: int) -> tuple[Floats, Any
     if moved > max(0.5 * moved_before, 1e-6 * np.abs(values).max()):
         state = mdp.state_names[int(np.abs(values - before).argmax())]
         raise ValueError(
-            f"At discount 1 the value of state {state!r} is unbounded: rewards go on for ever, or "
-            "for over 1e9 steps. Give a discount below 1 or a horizon, or mark terminal states."
+            f"At discount 1 the value of state {state!r} is unbounded, or too slow to settle: "
+            "rewards go on for ever, or for over 1e9 steps. Give a discount below 1 or a horizon, "
+            "or mark terminal states."
         )
     solver.check_result(DEFAULT_TOL, result)
     # What is left of the discount's effect is linear in the leak.

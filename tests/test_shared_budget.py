@@ -1,6 +1,7 @@
 import naive
 import numpy as np
 import pytest
+from benchmarks import shapes
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import SHARED, each, make_ball, random_arrays, random_model
@@ -47,6 +48,32 @@ def test_a_given_policy_matches_cvxpy(kind, radius):
         naive.convex_shared(name, P[s], R[s], 0.8 * values, radius, policy[s]) for s in range(4)
     ]
     assert values == pytest.approx(expected, abs=2e-5)
+
+
+@each(SHARED)
+@pytest.mark.parametrize("radius", [0.3, 2.0, 5.0])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda s: shapes.lake(12, 0.999, s),
+        lambda s: shapes.blind(200, 4, 2, 0.999, s),
+        lambda s: shapes.inventory(60, 12, 0.9999, s),
+    ],
+)
+def test_budgets_that_exhaust_some_actions_are_split_exactly(kind, radius, shape):
+    for seed in range(3):
+        P, R, discount = shape(seed)
+        mdp, ball = (
+            revi.MDP.from_arrays(P, R, discount=discount, terminal=[0]),
+            make_ball(kind, radius),
+        )
+        best = revi.solve(mdp, ball)
+        followed = revi.evaluate(mdp, best.policy, ball)
+        assert (
+            np.abs(followed.values - best.values).max()
+            <= 3 * best.error_bound + followed.error_bound
+            < 1e-4
+        )
 
 
 @each(SHARED)

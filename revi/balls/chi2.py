@@ -54,6 +54,7 @@ class _Kept(NamedTuple):
     mean: float
     variance: float
     slack: float
+    reach: float  # From the mean to where the tilt falls to 0: sqrt(variance / slack).
 
 
 @inlined
@@ -66,7 +67,7 @@ def _is_accurate(square: float, variance: float, slack: float) -> bool:
 def _dual(ball: Chi2Parameters, row: Row, radius: float, hint: float) -> Any:
     span = row.highest - row.lowest
     if span < TINY_SPAN:
-        return row.lowest, 0.0, hint, _Kept(row.highest, 1.0, row.lowest, 0.0, 0.0, 0.0)
+        return row.lowest, 0.0, hint, _Kept(row.highest, 1.0, row.lowest, 0.0, 0.0, 0.0, 0.0)
     # Most rows keep every outcome, which one pass shows.
     centre, scale = row.lowest + 0.5 * span, 1.0 / span
     first, second = repeat(0.0), repeat(0.0)
@@ -75,12 +76,16 @@ def _dual(ball: Chi2Parameters, row: Row, radius: float, hint: float) -> Any:
         first += load(row.p, j) * u
         second += load(row.p, j) * u * u
     mean, square = total(first), total(second)
-    kept = _Kept(row.highest, 1.0, centre, mean, square - mean * mean, radius)
+    kept = _Kept(row.highest, 1.0, centre, mean, square - mean * mean, radius, np.inf)
     reach = (row.highest - centre) * scale - mean
     if not (reach * reach * radius < kept.variance and _is_accurate(square, kept.variance, radius)):
         kept = _drop_highest(row.p, row.v, row.size, row.lowest, row.highest, radius)
     fall = math.sqrt(kept.variance * kept.slack)
-    price = 0.5 * span * kept.mass * math.sqrt(kept.variance / kept.slack) if kept.variance else 0.0
+    price = (
+        0.5 * span * kept.mass * min(math.sqrt(kept.variance / kept.slack), kept.reach)
+        if kept.variance
+        else 0.0
+    )
     return kept.centre + span * (kept.mean - fall), price, hint, kept
 
 
@@ -90,7 +95,7 @@ def _drop_highest(
 ) -> _Kept:
     span = highest - lowest
     scale, top, centre, recentred = 1.0 / span, highest, lowest, 0
-    kept = _Kept(top, 1.0, centre, 0.0, 0.0, 0.0)
+    kept = _Kept(top, 1.0, centre, 0.0, 0.0, 0.0, np.inf)
     while True:
         inside, outside, first, second = repeat(0.0), repeat(0.0), repeat(0.0), repeat(0.0)
         for j in range(0, size, LANES):
@@ -105,16 +110,17 @@ def _drop_highest(
         if slack < 0.0:  # Only rounding can drop too much.
             return kept
         if top == lowest:
-            return _Kept(top, mass, lowest, 0.0, 0.0, slack)
+            return _Kept(top, mass, lowest, 0.0, 0.0, slack, 0.0)
         mean, square = total(first) / mass, total(second) / mass
         variance = max(square - mean * mean, 0.0)
         if recentred < 3 and not _is_accurate(square, variance, slack):
             centre, recentred = centre + span * mean, recentred + 1
             continue
-        kept, recentred = _Kept(top, mass, centre, mean, variance, slack), 0
-        if slack == 0.0:
-            return kept
-        reach = math.sqrt(variance) / math.sqrt(slack)
+        # Where both are lost in rounding, their ratio is no guide. The tilt's zero only ever falls.
+        reach = kept.reach + (kept.centre - centre) * scale + kept.mean - mean
+        if slack > 0.0:
+            reach = min(reach, math.sqrt(variance) / math.sqrt(slack))
+        kept, recentred = _Kept(top, mass, centre, mean, variance, slack, max(reach, 0.0)), 0
         below = repeat(lowest)
         for j in range(0, size, LANES):
             stays = (load(v, j) - centre) * scale - mean <= reach

@@ -24,8 +24,9 @@ from revi.kernels.rows import (
     rounding_of,
 )
 
-# Columns of the ledger: an action's Q, the part that it was computed at, and its last tangent.
-_Q_VALUE, _PRICED_AT, _AT, _HEIGHT, _PRICE, _LAST_TRY = range(6)
+# Columns of the ledger: an action's Q and the part that it was computed at, its last tangent, its Q
+# with no budget, and how small a part was last tried for it.
+_Q_VALUE, _PRICED_AT, _AT, _HEIGHT, _PRICE, _NOMINAL, _LAST_TRY = range(7)
 _LOW, _HIGH = _AT, _HEIGHT  # Against a given policy, a bracket takes the tangent's place.
 
 
@@ -128,8 +129,12 @@ def split_at_saddle(
                 price, rounding = _price(ball, table, outlook, scratch, shares, action)
                 q_value, error = ledger[action, _Q_VALUE], max(error, rounding)
                 if budget[action] == 0.0:
-                    ceiling[action] = q_value + rounding - drift
-                if price == 0.0 or shares.radius == 0.0:  # No more budget can lower this Q.
+                    ceiling[action], ledger[action, _NOMINAL] = q_value + rounding - drift, q_value
+                negligible = EPSILON * (abs(q_value) + outlook.magnitude)
+                if (
+                    shares.radius == 0.0 or price * shares.radius <= negligible
+                ):  # Q is at its floor.
+                    error = max(error, rounding + negligible)
                     if q_value > floor:
                         floor, floor_action = q_value, action
                 elif price < np.inf:
@@ -146,7 +151,7 @@ def split_at_saddle(
         in_roots = is_smooth and attempt < 12
         if in_roots:
             base, rise = _level(ledger, shares.radius, in_roots)
-        if not base + rise > floor:
+        if not rise > floor - base:
             base, rise = floor, 0.0
         _resplit(ledger, shares, base, rise, level + 0.5 * allowed, in_roots)
     return level, np.inf
@@ -160,6 +165,7 @@ def _open(table: Table, ledger: Floats, shares: Shares, ceiling: Floats) -> None
         ledger[action, _PRICED_AT] = np.nan
         ledger[action, _PRICE] = 0.0
         ledger[action, _LAST_TRY] = 1.0
+        ledger[action, _NOMINAL] = -np.inf
         if not has_outcomes(table, shares.first_pair + action):
             ceiling[action] = -np.inf
         spent += shares.budget[action]
@@ -210,26 +216,24 @@ def _level(ledger: Floats, radius: float, in_roots: bool) -> tuple[float, float]
 def _resplit(
     ledger: Floats, shares: Shares, base: float, rise: float, settled: float, in_roots: bool
 ) -> None:
-    """Give each action the part that brings it to the level, and scale them to the radius."""
+    """Give each action the part that brings it to the level, within the radius."""
     budget, spent = shares.budget, 0.0
     for action in range(budget.size):
         has_tangent, part = ledger[action, _PRICE] > 0.0, 0.0
         if has_tangent:
             part = max(_needed(ledger, action, base, rise, in_roots)[0], 0.0) ** (1 + in_roots)
-        q_value = ledger[action, _Q_VALUE]
-        if part == 0.0 and ledger[action, _PRICED_AT] == 0.0 and q_value > settled:
-            # It needs some, and its tangent at 0 is upright. Try where the chord meets the level.
-            part = shares.radius * ledger[action, _LAST_TRY] / 4
-            ledger[action, _LAST_TRY] /= 16
-            if has_tangent and q_value > ledger[action, _HEIGHT]:
-                part = (
-                    ledger[action, _AT]
-                    * min((q_value - settled) / (q_value - ledger[action, _HEIGHT]), 1.0) ** 2
-                )
+        if part == 0.0 and ledger[action, _NOMINAL] > settled:
+            # It needs some, and its tangent at 0 is upright. Try less, until a tangent helps.
+            ledger[action, _LAST_TRY] /= 8
+            part = (
+                ledger[action, _AT] / 8
+                if has_tangent
+                else shares.radius * ledger[action, _LAST_TRY]
+            )
         budget[action], spent = part, spent + part
-    for action in range(budget.size):
-        if budget[action] > 0.0:
-            budget[action] = budget[action] / spent * shares.radius
+    # What is left over stays so: parts that only rise to what they need cannot cycle.
+    for action in range(budget.size if spent > shares.radius else 0):
+        budget[action] = budget[action] / spent * shares.radius
 
 
 @kernel
@@ -239,14 +243,14 @@ def _mix(
     """Write the policy that no split can push below the level: each action by 1 / its price."""
     cheapest, weights = np.inf, 0.0
     for action in range(weight.size):
-        is_used = base + rise > floor and ledger[action, _PRICE] > 0.0
+        is_used = rise > floor - base and ledger[action, _PRICE] > 0.0
         is_used = is_used and _needed(ledger, action, base, rise, False)[0] > 0.0
         weight[action] = ledger[action, _PRICE] if is_used else np.inf
         cheapest = min(cheapest, weight[action])
     if cheapest == np.inf:  # One action is enough: the one at its floor, or at the level.
         for action in range(weight.size):
             if (
-                base + rise > floor
+                rise > floor - base
                 and ledger[action, _PRICE] > 0.0
                 and ledger[action, _HEIGHT] == base
             ):

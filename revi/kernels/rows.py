@@ -29,7 +29,7 @@ from revi.kernels.team import new_meter
 DUAL_ROUNDINGS = (
     24  # A dual errs by at most this many epsilons of the span, and one for each outcome.
 )
-QUEUE, LEDGER = 512, 6
+QUEUE, LEDGER = 512, 7
 Parameters = Any  # A ball's own NamedTuple. Its first field is the array `radius`.
 
 

@@ -131,9 +131,8 @@ def split_at_saddle(
                 if budget[action] == 0.0:
                     ceiling[action], ledger[action, _NOMINAL] = q_value + rounding - drift, q_value
                 negligible = EPSILON * (abs(q_value) + outlook.magnitude)
-                if (
-                    shares.radius == 0.0 or price * shares.radius <= negligible
-                ):  # Q is at its floor.
+                is_at_floor = shares.radius == 0.0 or price * shares.radius <= negligible
+                if is_at_floor:
                     error = max(error, rounding + negligible)
                     if q_value > floor:
                         floor, floor_action = q_value, action

@@ -152,27 +152,36 @@ def _with_undrawn(exact: Solution, tail: float) -> list[MDP]:
         return []
     drawn, listed = mdp._outcomes, known.listing
     pair, reward = listed.pairs(), known.rewards()
-    # Both lists are sorted by pair, successor and reward, and so are these complex numbers.
-    keys = [
-        o.listing.pairs() * 2.0 * mdp.n_states + o.listing.successor + 1j * o.rewards()
-        for o in (known, drawn)
-    ]
     frequency = np.zeros(pair.size)
-    frequency[np.searchsorted(keys[0], keys[1])] = drawn.listing.probability
+    frequency[_keys(known).searchsorted(_keys(drawn))] = drawn.listing.probability
     worth = reward + mdp.discount * mdp._padded(exact.values)[listed.successor]
-    mass = -np.expm1(math.log(tail) / np.maximum(draws_of(mdp).ravel(), 1))[pair]
-    models = []
-    for sign in (1, -1):
-        score = np.where(frequency > 0, np.inf, sign * worth)
-        is_added = (frequency == 0) & (score == listed.by_pair(np.minimum, score)[pair])
-        added = listed.by_pair(np.add, is_added)[pair]
-        probability = np.where(
-            is_added, mass / np.maximum(added, 1), frequency * (1 - mass * (added > 0))
+    mass, widths = (
+        -np.expm1(math.log(tail) / np.maximum(draws_of(mdp).ravel(), 1)),
+        np.diff(listed.start),
+    )
+    undrawn, models = np.flatnonzero(frequency == 0), []
+    firsts = np.flatnonzero(np.diff(pair[undrawn], prepend=-1))
+    missing = pair[undrawn[firsts]]  # The pairs that have such outcomes.
+    scale = np.ones(widths.size)
+    scale[missing] -= mass[missing]
+    for extreme in (np.minimum, np.maximum):
+        chosen = np.repeat(
+            extreme.reduceat(worth[undrawn], firsts), np.diff(firsts, append=undrawn.size)
         )
+        added = undrawn[worth[undrawn] == chosen]
+        probability = frequency * np.repeat(scale, widths)
+        probability[added] = mass[pair[added]] / np.bincount(pair[added])[pair[added]]
         models.append(
             _reweighted(known, listed._replace(probability=probability).select(probability > 0))
         )
     return models
+
+
+def _keys(outcomes: Outcomes) -> Any:
+    """Return numbers that rise as the outcomes do: by pair, successor and reward."""
+    listing = outcomes.listing
+    keys = listing.pairs() * (2 * outcomes.table.n_states) + listing.successor
+    return keys + 1j * listing.reward if listing.on_transitions else keys
 
 
 def _reweighted(known: Outcomes, listing: Listing) -> MDP:

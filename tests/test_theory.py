@@ -29,6 +29,7 @@ def test_the_bounds_have_the_papers_constants():
         84.3, abs=0.05
     )
     assert bounds.iterations(discount=0.01, epsilon=0.2) == 1
+    assert bounds.non_robust_rate(discount=0.9, epsilon=0.1) == pytest.approx(1e5)
     sizes = {
         "n_states": 4,
         "n_actions": 1,

@@ -116,6 +116,25 @@ def _freeze_mixture(
     return work
 
 
+@kernel
+def _freeze_opening_action(
+    table: Table, outlook: Outlook, now: Estimates, scratch: Scratch, state: int
+) -> None:
+    """Where no reward has reached yet, freeze the opening action's row, which ties with the best.
+
+    The lowest actions would all lead one way, and values would spread by one state in a round.
+    """
+    pair = state * table.n_actions + now.action[state]
+    if has_outcomes(table, pair) and table.reward[pair] == 0.0:
+        row = gather(table, in_turn(table, pair), outlook, scratch)
+        if row.lowest == 0.0 and row.highest == 0.0 and outlook.floor == 0.0:
+            for j in range(row.size):
+                scratch.q[j] = row.p[j]
+            now.chain.stop[state] = freeze(
+                row, scratch, row.size, 1.0, now.chain, now.chain.start[state]
+            )
+
+
 @implements(follow, Shared)
 def _follow(
     ball: Parameters,
@@ -171,4 +190,6 @@ def _challenge(
             _end_there(shares.weight)
         now.backed_up[state], doubt = value, max(doubt, error)
         work += 5 * _freeze_mixture(ball, table, outlook, now, scratch, shares, state)
+        if value == 0.0:
+            _freeze_opening_action(table, outlook, now, scratch, state)
     return Tally(doubt, work, 0)

@@ -94,3 +94,11 @@ def test_each_state_may_have_its_own_budget(kind):
     values = np.arange(6.0)
     each_alone = [revi.bellman(mdp, make_ball(kind, r), values)[s] for s, r in enumerate(radius)]
     assert revi.bellman(mdp, make_ball(kind, radius), values) == pytest.approx(np.array(each_alone))
+
+
+@each(["shared-tv", "shared-chi2", "shared-kl"])
+def test_values_cross_a_lake_in_few_rounds_when_the_lowest_action_leads_away(kind):
+    P, R, discount = shapes.lake(70, 0.999)
+    order = np.arange(R.size).reshape(R.shape)[:, [2, 3, 0, 1]]
+    mdp = revi.MDP.from_arrays(P[order.ravel()], R.ravel()[order], discount=discount)
+    assert revi.solve(mdp, make_ball(kind, 0.05), tol=1e-6).iterations < 70

@@ -116,6 +116,8 @@ def split_at_saddle(
     """
     ledger, budget, weight = scratch.ledger, shares.budget, shares.weight
     level, floor, floor_action, error = -np.inf, -np.inf, 0, 0.0
+    # What counts as rounding is the state's own: far from rewards, tiny values still show the way.
+    grain = 1e-250
     _open(table, ledger, shares, ceiling)
     for attempt in range(100):
         upper = -np.inf
@@ -130,19 +132,24 @@ def split_at_saddle(
                 q_value, error = ledger[action, _Q_VALUE], max(error, rounding)
                 if budget[action] == 0.0:
                     ceiling[action], ledger[action, _NOMINAL] = q_value + rounding - drift, q_value
-                negligible = EPSILON * (abs(q_value) + outlook.magnitude)
-                is_at_floor = shares.radius == 0.0 or price * shares.radius <= negligible
-                if is_at_floor:
-                    error = max(error, rounding + negligible)
+                size = abs(q_value) + abs(table.reward[shares.first_pair + action])
+                grain = max(grain, EPSILON * size + rounding / 8)
+                if shares.radius == 0.0 or price * shares.radius <= grain:  # Q is at its floor.
+                    error = max(error, grain)
                     if q_value > floor:
                         floor, floor_action = q_value, action
                 elif price < np.inf:
                     ledger[action, _AT], ledger[action, _HEIGHT] = budget[action], q_value
                     ledger[action, _PRICE] = price
             upper = max(upper, ledger[action, _Q_VALUE])
+        for action in range(budget.size):  # The grain may have grown since.
+            if 0.0 < ledger[action, _PRICE] * shares.radius <= grain:
+                ledger[action, _PRICE], error = 0.0, max(error, grain)
+                if ledger[action, _HEIGHT] > floor:
+                    floor, floor_action = ledger[action, _HEIGHT], action
         base, rise = _level(ledger, shares.radius, False)
         level = max(base + rise, floor)
-        allowed = error + 2 * EPSILON * (abs(level) + outlook.magnitude)
+        allowed = error + 4 * grain
         if upper - level <= allowed or attempt == 99:
             _mix(ledger, weight, base, rise, floor, floor_action)
             return max(upper, level), max(upper - level, 0.0) + 2 * error

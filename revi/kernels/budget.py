@@ -117,7 +117,7 @@ def split_at_saddle(
     ledger, budget, weight = scratch.ledger, shares.budget, shares.weight
     level, floor, floor_action, error = -np.inf, -np.inf, 0, 0.0
     # What counts as rounding is the state's own: far from rewards, tiny values still show the way.
-    grain = 1e-250
+    grain = min(1e-250, EPSILON * outlook.magnitude)
     _open(table, ledger, shares, ceiling)
     for attempt in range(100):
         upper = -np.inf

@@ -11,6 +11,7 @@ from revi import checks
 from revi.balls.base import Ball
 from revi.balls.nominal import checked_ball
 from revi.kernels import sampler, team
+from revi.kernels.stream import new_stream
 from revi.model import MDP, checked_model
 from revi.planning import checked_tol, solve
 from revi.simulator import Simulator
@@ -55,11 +56,12 @@ def estimate(model: MDP | Simulator, n_samples: int, *, seed: Any = None) -> MDP
     From a known model only the probabilities are estimated, at a cost that hardly grows with
     `n_samples`, up to 1e15. Its rewards, terminal states and ends are kept.
     """
-    n_samples, rng = checked_samples(n_samples), np.random.default_rng(checks.seed_sequence(seed))
+    n_samples = checked_samples(n_samples)
+    seed = checks.seed_sequence(seed)
     if isinstance(model, Simulator):
-        return model._estimate(n_samples, rng)
+        return model._estimate(n_samples, np.random.default_rng(seed))
     known, table = checked_model(model)._outcomes, sampler.blank(model._table)
-    sampler.draw(known.table, table, float(n_samples), rng, team.new_meter())
+    sampler.draw(known.table, table, float(n_samples), new_stream(seed), team.new_meter())
     return MDP(
         replace(
             known,

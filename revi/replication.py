@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,9 @@ from revi.balls.base import Ball
 from revi.balls.nominal import checked_ball
 from revi.kernels import sampler, team
 from revi.kernels.compiling import Floats
+from revi.kernels.newton import Result
 from revi.kernels.proof import FINEST_TOL
+from revi.kernels.stream import new_stream
 from revi.kernels.trials import Bench, Records, run_trials
 from revi.learning import check_learning, checked_samples, learn
 from revi.model import MDP
@@ -138,36 +141,39 @@ class Runner:
         # Blocks depend on the model alone, and each has its own stream, so threads change nothing.
         size = min(max(_OUTCOMES_IN_A_BLOCK // (mdp.n_outcomes + 1), 1), 2048)
         starts = range(0, len(records.values), size)
-        waiting, parameters, tol = iter(starts), self.ball._bind(mdp), checked_tol(self.tol)
-        best_policy, iterations = self.best_policy.astype(np.float64).ravel(), self.iterations
+        waiting = iter(starts)
+        tol = checked_tol(self.tol)
+        best_policy = self.best_policy.astype(np.float64).ravel()
+        iterations = -1 if self.iterations is None else self.iterations
+
+        def run_block(parameters: Any, bench: Bench, start: int, end: int) -> None:
+            stream = new_stream(checks.child_seed(root, start // size))
+            block = Records(*(array[start:end] for array in records))
+            worst = run_trials(
+                parameters,
+                bench,
+                float(n_samples),
+                iterations,
+                stream,
+                self.best_values,
+                best_policy,
+                block,
+            )
+            solver.check_result(tol, Result(*worst))
+            bar.update(len(block.values))
 
         def work(bench: Bench) -> None:
+            parameters = self.ball._bind(mdp)
             for start in waiting:
-                rng = np.random.default_rng(checks.child_seed(root, start // size))
-                block = Records(*(array[start : start + size] for array in records))
-                result = run_trials(
-                    parameters,
-                    bench,
-                    float(n_samples),
-                    -1 if iterations is None else iterations,
-                    rng,
-                    self.best_values,
-                    best_policy,
-                    block,
-                )
-                solver.check_result(tol, result)
-                bar.update(len(block.values))
+                run_block(parameters, bench, start, start + size)
 
-        own, *others = (self._bench(mdp, tol) for _ in range(min(self.threads, len(starts))))
-        with ThreadPoolExecutor(len(others) or 1) as pool:
-            try:
-                shifts = [pool.submit(work, bench) for bench in others]
-                work(own)
-                for shift in shifts:
-                    shift.result()
-            finally:
-                for bench in others:
-                    team.cancel(bench.scratch.meter)
+        benches = [self._bench(mdp, tol) for _ in range(min(self.threads, len(starts)))]
+        own, *others = benches
+        if others:  # Compile on this thread, which Ctrl-C reaches.
+            run_block(self.ball._bind(mdp), own, 0, 0)
+        shifts: list[Callable[[], object]] = [partial(work, bench) for bench in others]
+        with team.helpers(shifts, [bench.scratch.meter for bench in benches], finish=True):
+            work(own)
 
     def _bench(self, mdp: MDP, tol: float) -> Bench:
         ball = self.ball

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -129,11 +130,16 @@ def run(
     space = make_workspace(mdp, ball, policy, n_blocks)
     if start is not None:
         space.now.values[: mdp.n_states] = start
-    take_part = partial(newton.solve, ball._bind(mdp), mdp._table, space)
-    with team.helpers(
-        [partial(take_part, ball._scratch(mdp), goal, False) for _ in range(threads - 1)]
-    ):
-        result = take_part(ball._scratch(mdp), goal, True)
+    solve = partial(newton.solve, ball._bind(mdp), mdp._table, space)
+    scratches = [ball._scratch(mdp) for _ in range(threads)]
+    shifts: list[Callable[[], object]] = [
+        partial(team.until_cancelled, partial(solve, scratch, goal, False), scratch.meter)
+        for scratch in scratches[1:]
+    ]
+    if shifts:  # Compile on this thread, which Ctrl-C reaches.
+        solve(scratches[0]._replace(meter=np.ones(2, np.int64)), goal, False)
+    with team.helpers(shifts, [scratch.meter for scratch in scratches]):
+        result = Result(*solve(scratches[0], goal, True))
     if policy is None:
         policy = (
             space.now.weight.reshape(mdp.n_states, -1)

@@ -1,3 +1,6 @@
+import threading
+
+import numba
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -5,6 +8,14 @@ import scipy.stats
 from support import PAIRWISE, SHARED, each, make_ball, random_model
 
 import revi
+from revi import replication
+from revi.kernels.stream import new_stream, uniform
+
+
+def test_the_kernels_stream_is_numpys():
+    seed, draw = np.random.SeedSequence(5), numba.njit(lambda stream: uniform(stream))
+    stream = new_stream(seed)
+    assert [draw(stream) for _ in range(500)] == np.random.default_rng(seed).random(500).tolist()
 
 
 def draws(p, n_samples, count=100_000, seed=0):
@@ -108,9 +119,27 @@ def test_replicate_is_many_runs_of_learn_judged_on_the_true_ball(kind, iteration
     assert trials.value_error == pytest.approx(np.abs(trials.values - best).max(1), abs=2e-6)
     alone = [revi.learn(mdp, ball, seed=seed, **options).values[0] for seed in range(150)]
     assert scipy.stats.ks_2samp(alone, trials.values[:, 0]).pvalue > 1e-4
-    threaded = revi.replicate(mdp, ball, trials=400, seed=0, threads=3, **options)
-    assert (threaded.values == trials.values).all()
-    assert (threaded.policy_loss == trials.policy_loss).all()
+
+
+@each(["none", "tv-all", "shared-tv"])
+def test_replicate_gives_the_same_bits_on_threads_that_all_take_part(kind, monkeypatch):
+    mdp = random_model(1, 40, density=0.2, on_transitions=True)
+    options = {"n_samples": 20, "trials": 400, "seed": 0}
+    alone = revi.replicate(mdp, make_ball(kind), threads=1, **options)
+    run_trials, workers, all_here = replication.run_trials, set(), threading.Barrier(3, timeout=60)
+
+    def watched(*arguments):
+        if len(arguments[-1].values) and threading.get_ident() not in workers:
+            workers.add(threading.get_ident())
+            all_here.wait()
+        return run_trials(*arguments)
+
+    monkeypatch.setattr(replication, "run_trials", watched)
+    threaded = revi.replicate(mdp, make_ball(kind), threads=3, **options)
+    assert len(workers) == 3
+    assert (threaded.values == alone.values).all()
+    assert (threaded.policy_loss == alone.policy_loss).all()
+    assert len(np.unique(alone.values, axis=0)) == 400  # No two blocks share a stream.
 
 
 def test_replicate_works_at_discount_1_and_on_a_simulator():

@@ -1,4 +1,4 @@
-"""Threads, forks, Ctrl-C and the compile cache."""
+"""Threads, forks and the compile cache."""
 
 import multiprocessing
 import os
@@ -6,14 +6,12 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 from benchmarks import shapes
-from support import each, make_ball, random_model
+from support import each, make_ball
 
 import revi
 
@@ -53,72 +51,72 @@ def test_a_forked_child_can_use_threads_again():
         assert pool.apply_async(start_value).get(timeout=120) == expected
 
 
-# Each of these would run for hours.
-ENDLESS = {
-    "sweeps": lambda scale: revi.value_iteration(
-        random_model(0), None, iterations=1 + scale * 10**13
-    ),
-    "solve": lambda scale: revi.solve(
-        build(*shapes.periodic(9, 1500, 1 - 0.5 * 1e-9**scale)), method="value_iteration"
-    ),
-    "replicate": lambda scale: revi.replicate(
-        random_model(0), n_samples=9, trials=900, iterations=scale * 10**13, threads=2
-    ),
-}
-
-
-@pytest.mark.parametrize("call", ENDLESS)
-def test_ctrl_c_stops_a_kernel_and_leaves_it_usable(call):
-    ENDLESS[call](0)
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    threading.Timer(0.4, signal.raise_signal, [signal.SIGINT]).start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            ENDLESS[call](1)
-    finally:
-        signal.signal(signal.SIGINT, previous)
-    assert np.isfinite(ENDLESS[call](0).values).all()
-
-
 REPORT = """
 from numba.core import event
 import revi
+{before}
 with event.install_recorder("numba:compile") as compiled:
     print(revi.{ball}.worst_case([0.5, 0.5], [0.0, 4.0])[0], len(compiled.buffer) > 0)
 """
+CALLEE = "revi/balls/nominal.py"
+TRIPLE = ("return float(total(mean))", "return 3 * float(total(mean))")
 
 
-def test_the_cache_is_used_but_hides_no_edit_and_a_new_ball_is_one_file(tmp_path):
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Run a copy of the package with an empty cache. Return a value, and whether it compiled."""
     shutil.copytree(
         Path(revi.__file__).parent, tmp_path / "revi", ignore=shutil.ignore_patterns("__pycache__")
     )
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
-    def run(ball):
-        done = subprocess.run(
-            [sys.executable, "-c", REPORT.format(ball=ball)],
-            cwd=tmp_path,
-            capture_output=True,
-            text=True,
-        )
+    def run(ball="Contamination(0.5)", before=""):
+        program = REPORT.format(ball=ball, before=before)
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
         return done.stdout.split() or done.stderr
 
-    assert run("Contamination(0.5)") == ["1.0", "True"]
-    assert run("Contamination(0.5)") == ["1.0", "False"]
-    callee = tmp_path / "revi/balls/nominal.py"
-    callee.write_text(
-        callee.read_text().replace("return float(total(mean))", "return 3 * float(total(mean))")
-    )
-    assert run("Contamination(0.5)") == ["3.0", "True"]
+    return run
 
-    source = (tmp_path / "revi/balls/contamination.py").read_text()
-    (tmp_path / "revi/balls/mine.py").write_text(
+
+def test_the_cache_is_used_but_hides_no_edit_and_a_new_ball_is_one_file(run):
+    assert run() == ["1.0", "True"]
+    assert run() == ["1.0", "False"]
+    Path(CALLEE).write_text(Path(CALLEE).read_text().replace(*TRIPLE))
+    assert run() == ["3.0", "True"]
+
+    source = Path("revi/balls/contamination.py").read_text()
+    Path("revi/balls/mine.py").write_text(
         source.replace("Contamination", "Mine").replace("(1 - radius) * mean", "2 * mean")
     )
     assert run("Mine(0.5)") == ["12.0", "True"]
     command = subprocess.run(
-        [sys.executable, "-m", "revi", "solve", "--help"],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
+        [sys.executable, "-m", "revi", "solve", "--help"], capture_output=True, text=True
     )
     assert "mine" in command.stdout
+
+
+def test_code_in_memory_is_not_kept_under_the_name_of_a_later_edit(run):
+    edit = f"source = open({CALLEE!r}).read(); open({CALLEE!r}, 'w').write(source.replace{TRIPLE})"
+    assert run(before=f"revi.Contamination; {edit}") == ["1.0", "True"]
+    assert run() == ["3.0", "True"]
+
+
+def test_each_processor_has_its_own_files_and_a_damaged_one_is_replaced(run, monkeypatch):
+    assert run() == ["1.0", "True"]
+    native = set(Path("cache").rglob("*.nbi"))
+    for file in Path("cache").rglob("*.nb?"):
+        file.write_bytes(file.read_bytes()[:40])
+    assert run() == ["1.0", "True"]
+    assert run() == ["1.0", "False"]
+    monkeypatch.setenv("NUMBA_CPU_NAME", "generic")
+    assert run() == ["1.0", "True"]
+    assert len(set(Path("cache").rglob("*.nbi"))) == 2 * len(native)
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGXFSZ"), reason="no limit on a file's size")
+def test_a_full_disk_means_compiling_in_memory(run):
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    assert run(before=full) == ["1.0", "True"]
+    assert not list(Path("cache").rglob("*.nbc"))

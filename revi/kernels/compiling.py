@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import inspect
-import types
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +14,9 @@ import numpy as np
 from numba.core import compiler, compiler_machinery, lowering, typed_passes
 from numba.extending import overload
 from numpy.typing import NDArray
+
+from revi.kernels import interrupts
+from revi.kernels.cache import PACKAGE, KernelCache
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -84,20 +85,20 @@ def allocating(function: Function) -> Function:
 def entry(function: Function) -> Function:
     """Compile a kernel that Python calls, and keep it on disk.
 
+    It takes numbers, arrays and tuples of those, and returns numbers or a plain tuple of them.
+    Numba converts anything else by calling Python, and crashes if Ctrl-C is pending then.
+
     It is compiled apart for each class of its first argument, which is the ball's
     parameters where a ball applies.
     """
 
     @functools.cache
     def compiled(kind: type) -> Callable[..., Any]:
-        # Numba's cache misses edits to callees in other files, and two processes that add
-        # different signatures to one cache index can mix them up. The name settles both.
-        copy = types.FunctionType(function.__code__, function.__globals__)
-        copy.__qualname__ = f"{function.__name__}_{kind.__name__}_{_digest(kind)}"
-        try:
-            return cast(Function, numba.njit(**_COMMON, _nrt=False, cache=True)(copy))
-        except RuntimeError:  # No folder can be written, so each process compiles.
-            return cast(Function, numba.njit(**_COMMON, _nrt=False)(copy))
+        dispatcher = numba.njit(**_COMMON, _nrt=False)(function)
+        dispatcher.compile = interrupts.between_passes()(dispatcher.compile)
+        if _is_ours(kind):
+            dispatcher._cache = KernelCache(function)
+        return cast(Function, dispatcher)
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
@@ -106,20 +107,13 @@ def entry(function: Function) -> Function:
     return cast(Function, call)
 
 
-@functools.cache
-def _digest(kind: type) -> str:
-    """Fingerprint all the source that a kernel for this kind of ball can reach."""
-    package = Path(__file__).parents[1]
-    files = sorted([*package.glob("kernels/*.py"), *package.glob("balls/*.py")])
-    own = {
-        inspect.getfile(function)
+def _is_ours(kind: type) -> bool:
+    """Say whether this ball's kernels are all in the package, which the cache's digest covers."""
+    return all(
+        Path(inspect.getfile(function)).is_relative_to(PACKAGE)
         for base in kind.__mro__
         for function in _IMPLEMENTATIONS.get(base, {}).values()
-    }
-    files += filter(Path.exists, map(Path, sorted(own)))  # A user's ball lives elsewhere.
-    source = b"".join(file.read_bytes() for file in files)
-    checked = b"checked" if numba.core.config.BOUNDSCHECK else b""
-    return hashlib.sha256(source + checked).hexdigest()[:12]
+    )
 
 
 _IMPLEMENTATIONS: dict[type, dict[Callable[..., Any], Callable[..., Any]]] = defaultdict(dict)

@@ -25,6 +25,7 @@ from revi.kernels.linear import solve_in_order
 from revi.kernels.ordering import order_states
 from revi.kernels.proof import Goal, prove
 from revi.kernels.rows import Parameters, Scratch, Table, look_ahead
+from revi.kernels.team import is_cancelled
 
 AUTO, VALUE_ITERATION, POLICY_ITERATION = range(3)
 
@@ -163,11 +164,12 @@ def _move(values: Floats, step: Floats, n_states: int, anchored: bool) -> float:
 @entry
 def solve(
     ball: Parameters, table: Table, space: Workspace, scratch: Scratch, goal: Goal, leads: bool
-) -> Result:
-    """Run `newton` from Python or, on another thread, help it until there is a lull."""
+) -> tuple[float, float, int, bool]:
+    """Return the fields of `newton`'s result. On another thread, help it until there is a lull."""
     if leads:
-        return newton(ball, table, space, scratch, goal)
+        result = newton(ball, table, space, scratch, goal)
+        return result.error_bound, result.provable, result.rounds, result.converged
     idle = 0
-    while idle < 200_000:
+    while idle < 200_000 and not is_cancelled(scratch.meter):
         idle = 0 if jobs.join_in(ball, table, space, scratch, goal.cost) else idle + 1
-    return Result(0.0, 0.0, 0, False)
+    return 0.0, 0.0, 0, False

@@ -12,6 +12,7 @@ import numpy as np
 
 from revi.kernels.compiling import Floats, Ints, entry, inlined, kernel
 from revi.kernels.rows import Table
+from revi.kernels.stream import uniform
 from revi.kernels.team import heed_interrupt
 
 # log(k!) less Stirling's formula at k + 1, where its series is not yet exact.
@@ -32,11 +33,11 @@ def _stirling_error(k: float) -> float:
 
 
 @kernel
-def _binomial(rng: np.random.Generator, n: float, p: float) -> float:
+def _binomial(stream: Ints, n: float, p: float) -> float:
     """Draw the successes in `n` trials, for `p` up to 1/2. Doubles hold the counts exactly."""
     odds = p / (1 - p)
     while n * p < 10:
-        k, left, mass = 0.0, rng.random(), math.exp(n * math.log1p(-p))
+        k, left, mass = 0.0, uniform(stream), math.exp(n * math.log1p(-p))
         while left >= mass > 0.0:
             left, mass, k = left - mass, mass * odds * (n - k) / (k + 1), k + 1
         if mass > 0.0:  # Or else rounding left a sliver past the last count.
@@ -45,7 +46,7 @@ def _binomial(rng: np.random.Generator, n: float, p: float) -> float:
     b = 1.15 + 2.53 * spread
     a, centre = -0.0873 + 0.0248 * b + 0.01 * p, n * p - mode + 0.5
     while True:
-        u, v = rng.random() - 0.5, rng.random()
+        u, v = uniform(stream) - 0.5, uniform(stream)
         edge = 0.5 - abs(u)
         offset = np.floor((2 * a / edge + b) * u + centre)
         k = mode + offset
@@ -68,9 +69,7 @@ def _binomial(rng: np.random.Generator, n: float, p: float) -> float:
 
 
 @kernel
-def resample(
-    truth: Table, sample: Table, n_samples: float, rng: np.random.Generator, meter: Ints
-) -> None:
+def resample(truth: Table, sample: Table, n_samples: float, stream: Ints, meter: Ints) -> None:
     """Fill `sample` with the frequencies of `n_samples` draws for each pair of `truth`."""
     at = 0
     for pair in range(truth.reward.size):
@@ -82,7 +81,7 @@ def resample(
         for j in range(begin, end):
             p, rest, count = truth.probability[j], sample.probability[j], left
             if rest > 0.0 and left > 0.0:
-                rarer = _binomial(rng, left, min(p, rest) / (p + rest))
+                rarer = _binomial(stream, left, min(p, rest) / (p + rest))
                 count = rarer if p <= rest else left - rarer
             if count > 0.0:
                 sample.successor[at], sample.probability[at] = truth.successor[j], count / n_samples
@@ -94,11 +93,9 @@ def resample(
 
 
 @entry
-def draw(
-    truth: Table, sample: Table, n_samples: float, rng: np.random.Generator, meter: Ints
-) -> None:
+def draw(truth: Table, sample: Table, n_samples: float, stream: Ints, meter: Ints) -> None:
     """Run `resample` from Python."""
-    resample(truth, sample, n_samples, rng, meter)
+    resample(truth, sample, n_samples, stream, meter)
 
 
 def blank(truth: Table) -> Table:

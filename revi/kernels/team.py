@@ -32,9 +32,10 @@ def new_meter() -> Ints:
     return np.zeros(2, np.int64)
 
 
-def cancel(meter: Ints) -> None:
-    """Make the kernel that holds this meter raise InterruptedError soon."""
-    meter[_CANCELLED] = 1
+def cancel(meters: list[Ints]) -> None:
+    """Make the kernels that hold these meters raise InterruptedError soon."""
+    for meter in meters:
+        meter[_CANCELLED] = 1
 
 
 def new_board(n_blocks: int) -> Ints:
@@ -45,21 +46,49 @@ def new_board(n_blocks: int) -> Ints:
 
 
 @contextlib.contextmanager
-def helpers(shifts: list[Callable[[], object]]) -> Iterator[None]:
-    """Repeat each of `shifts` on a thread of its own, until the block is left."""
-    finished = threading.Event()
+def helpers(
+    shifts: list[Callable[[], object]], meters: list[Ints], finish: bool = False
+) -> Iterator[None]:
+    """Run each of `shifts` on a thread of its own. At the block's end they `finish`, or stop.
+
+    `meters` are those of all the kernels at work, the caller's too. If a shift raises, they are
+    all cancelled, and the caller gets that exception.
+    """
+    errors: list[BaseException] = []
 
     def serve(shift: Callable[[], object]) -> None:
-        while not finished.is_set():
+        try:
             shift()
-            time.sleep(5e-5)  # It found nothing to do for a while, so let others have the core.
+        except BaseException as error:
+            if not any(meter[_CANCELLED] for meter in meters):
+                errors.append(error)
+                cancel(meters)
 
-    for shift in shifts:
-        threading.Thread(target=serve, args=(shift,), daemon=True).start()
+    threads = [threading.Thread(target=serve, args=(shift,)) for shift in shifts]
     try:
+        for thread in threads:
+            thread.start()
         yield
+        if finish:
+            for thread in threads:
+                thread.join()
+    except InterruptedError:
+        if not errors:
+            raise
     finally:
-        finished.set()
+        cancel(meters)
+        for thread in threads:
+            if thread.is_alive():
+                thread.join()
+    if errors:
+        raise errors[0] from None
+
+
+def until_cancelled(help_out: Callable[[], object], meter: Ints) -> None:
+    """Repeat a kernel that returns whenever it has found nothing to do for a while."""
+    while not meter[_CANCELLED]:
+        help_out()
+        time.sleep(5e-5)  # Let others have the core.
 
 
 def _atomic(emit: Callable[..., Any]) -> Any:
@@ -96,13 +125,19 @@ def _run_signal_handlers(context: Any) -> Any:
 
 
 @inlined
+def is_cancelled(meter: Ints) -> bool:
+    """Say whether another thread has asked this one to stop."""
+    return bool(_read(meter, _CANCELLED, 0))
+
+
+@inlined
 def heed_interrupt(meter: Ints, work: int) -> None:
     """Count work, and every so often raise KeyboardInterrupt if Ctrl-C was pressed."""
     meter[_WORK] += work
     if meter[_WORK] > _WORK_BETWEEN_CHECKS:
         meter[_WORK] = 0
         _run_signal_handlers()
-        if _read(meter, _CANCELLED, 0):
+        if is_cancelled(meter):
             raise InterruptedError
 
 

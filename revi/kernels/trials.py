@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import numpy as np
-
 from revi.kernels.compiling import Floats, Ints, entry, kernel
 from revi.kernels.jobs import Workspace
 from revi.kernels.newton import Result, newton
@@ -39,19 +37,19 @@ def run_trials(
     bench: Bench,
     n_samples: float,
     iterations: int,
-    rng: np.random.Generator,
+    stream: Ints,
     best_values: Floats,
     best_policy: Floats,
     records: Records,
-) -> Result:
-    """Fill the records, and return the worst solve's result.
+) -> tuple[float, float, int, bool]:
+    """Fill the records, and return the fields of the worst solve's `Result`.
 
     `iterations` below 0 asks for a full solve. With no `policy_loss` to fill, nothing is judged.
     """
     worst, n_states, scratch = Result(0.0, 0.0, 0, True), best_values.size, bench.scratch
     for trial in range(records.values.shape[0]):
         values, policy = records.values[trial], records.policies[trial]
-        resample(bench.tables[1], bench.tables[0], n_samples, rng, scratch.meter)
+        resample(bench.tables[1], bench.tables[0], n_samples, stream, scratch.meter)
         if iterations >= 0:
             _restart(bench.iterates.values, bench.iterates.hints, bench.iterates.budget)
             iterate(
@@ -93,7 +91,7 @@ def run_trials(
                 _copy(now.greedy, policy, 0 if now.weight.size else n_states)
             if result.error_bound > worst.error_bound:
                 worst = result
-    return worst
+    return worst.error_bound, worst.provable, worst.rounds, worst.converged
 
 
 @kernel

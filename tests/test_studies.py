@@ -1,14 +1,17 @@
+import contextlib
 import importlib
 import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from functools import partial
 
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 from support import random_model
 
 import reproduce
@@ -60,6 +63,28 @@ def test_a_learner_that_fails_costs_only_its_own_cells(tmp_path):
     assert studies.read_rows(tmp_path / "out.csv")[-1]["learner"] == "=$greedy_{$"
 
 
+@contextlib.contextmanager
+def dask_cluster(folder, *, n_workers, threads=1, allowed_failures=3, patience=60):
+    """Make a cluster on this machine joblib's backend, and fail a test that hangs on it."""
+    cluster = LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=threads,
+        host="127.0.0.1",
+        dashboard_address=None,
+        local_directory=str(folder),
+        scheduler_kwargs={"allowed_failures": allowed_failures},
+    )
+    handler = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("The cells never ended."))
+    with cluster, Client(cluster) as client:
+        signal.alarm(120)
+        try:
+            with joblib.parallel_config(backend="dask", wait_for_workers_timeout=patience):
+                yield client
+        finally:
+            signal.alarm(0)
+            signal.signal(signal.SIGALRM, handler)
+
+
 def dies_once(marker):
     def learner(simulator, ball, budget):
         if marker and budget == 300 and not os.path.exists(marker):
@@ -79,14 +104,7 @@ def test_one_process_two_and_a_cluster_agree_even_if_a_worker_is_killed(tmp_path
 
     alone = rows(None)
     assert rows(str(tmp_path / "a"), n_jobs=2) == alone
-    cluster = LocalCluster(
-        n_workers=2,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address=None,
-        local_directory=str(tmp_path),
-    )
-    with cluster, Client(cluster), joblib.parallel_config(backend="dask"):
+    with dask_cluster(tmp_path, n_workers=2):
         assert rows(str(tmp_path / "b")) == alone
     assert (tmp_path / "a").exists()
     assert (tmp_path / "b").exists()
@@ -97,6 +115,106 @@ def test_a_cell_that_always_kills_its_worker_is_reported():
         [partial(abs, -1), partial(os._exit, 1), partial(abs, -3)], n_jobs=2
     )
     assert (results[0], type(results[1]), results[2]) == (1, studies.Failure, 3)
+
+
+def test_a_cell_that_kills_every_dask_worker_is_reported_and_its_neighbour_is_not(tmp_path):
+    neighbour_began = tmp_path / "began"
+    killer_began = tmp_path / "killing"
+
+    def killer():
+        while not neighbour_began.exists():
+            time.sleep(0.01)
+        killer_began.touch()
+        os._exit(1)
+
+    def neighbour():
+        """Stay in the first worker until it dies, so that Dask blames this cell too."""
+        if not killer_began.exists():
+            neighbour_began.touch()
+            threading.Event().wait()
+        return "innocent"
+
+    large = partial(np.sum, np.ones(10_000))
+    with dask_cluster(tmp_path, n_workers=1, threads=2, allowed_failures=0):
+        killed, *others = studies.run_cells([killer, neighbour, large, partial(abs, -3)])
+    assert isinstance(killed, studies.Failure)
+    assert others == ["innocent", 10_000, 3]
+
+
+def test_a_cluster_with_no_worker_left_says_so_and_keeps_the_finished_cells(tmp_path):
+    cache = tmp_path / "cells"
+
+    def killer():
+        while not list(cache.glob("*.json")):
+            time.sleep(0.01)
+        os._exit(1)
+
+    with dask_cluster(tmp_path, n_workers=0, patience=0.5) as client:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", client.scheduler.address]
+        command += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--nthreads=2"]
+        worker = subprocess.Popen([*command, f"--local-directory={tmp_path}"])
+        try:
+            client.wait_for_workers(1)
+            with pytest.raises(RuntimeError, match=r"no worker .* cells \[1\]"):
+                studies.run_cells([partial(abs, -1), killer], cache=cache)
+        finally:
+            worker.kill()
+            worker.wait()
+        # No worker is left, so this can only come from the cache.
+        assert studies.run_cells([partial(abs, -1)], cache=cache) == [1]
+
+
+@contextlib.contextmanager
+def a_cell_during_which(action, folder):
+    """Yield a cell that lasts as long as this block. Once it runs, a thread here calls `action`."""
+    began = folder / "began"
+    over = folder / "over"
+
+    def cell():
+        began.touch()
+        while not over.exists():
+            time.sleep(0.01)
+
+    def act():
+        while not over.exists():
+            if began.exists():
+                return action()
+            time.sleep(0.01)
+
+    thread = threading.Thread(target=act)
+    thread.start()
+    try:
+        yield cell
+    finally:
+        over.touch()
+        thread.join()
+
+
+def test_a_cancelled_cell_ends_the_run(tmp_path):
+    with dask_cluster(tmp_path, n_workers=1, threads=2) as client:
+
+        def cancel():
+            client.cancel([Future(key, client) for key in list(client.futures)])
+
+        with (
+            a_cell_during_which(cancel, tmp_path) as cell,
+            pytest.raises(RuntimeError, match="cancelled"),
+        ):
+            studies.run_cells([cell])
+
+
+@pytest.mark.parametrize("where", ["here", "processes", "cluster"])
+def test_an_interrupt_stops_the_cells(where, tmp_path):
+    interrupt = partial(signal.pthread_kill, threading.get_ident(), signal.SIGINT)
+    with contextlib.ExitStack() as stack:
+        # A shell starts its background jobs with this signal ignored.
+        handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+        stack.callback(signal.signal, signal.SIGINT, handler)
+        if where == "cluster":
+            stack.enter_context(dask_cluster(tmp_path, n_workers=1, threads=2))
+        cell = stack.enter_context(a_cell_during_which(interrupt, tmp_path))
+        with pytest.raises(KeyboardInterrupt):
+            studies.run_cells([cell], n_jobs=1 if where == "here" else 2)
 
 
 SCRIPT = """

@@ -8,7 +8,7 @@ from support import each, make_ball, random_model
 
 import revi
 import theory
-from revi import studies
+from revi import cli, studies
 from theory import audit, bounds, catalogue, families, fitting, further, measuring, scaling
 from theory.__main__ import main
 
@@ -56,6 +56,97 @@ def test_the_bounds_know_their_range():
     for ball, sizes, message in refused:
         with pytest.raises(ValueError, match=message):
             bounds.samples_per_pair(ball, **sizes)
+
+
+def ask(function, ball, discount=0.9):
+    """Call one of the functions that take a ball, for three states and two actions."""
+    mdp = random_model(0, 3, 2).with_discount(discount)
+    sizes = {"n_states": 3, "n_actions": 2, "discount": discount, "delta": 0.05}
+    if function is bounds.samples_per_pair:
+        return function(ball, **sizes, epsilon=0.1, multiplier=2)
+    if function is bounds.uniform_deviation:
+        return function(ball, **sizes, n_samples=100)
+    if function is bounds.samples_for_model:
+        return function(mdp, ball, epsilon=0.1, delta=0.05)
+    return function(mdp, ball)
+
+
+@pytest.mark.parametrize(
+    "function", [bounds.samples_per_pair, bounds.uniform_deviation, bounds.samples_for_model]
+)
+@pytest.mark.parametrize(
+    ("ball", "discount", "message"),
+    [
+        (revi.TV(0.2, support="nominal"), 0.9, "support.*too rare"),
+        (revi.TV(0.2, rectangular="state"), 0.9, "for each pair"),
+        (revi.Contamination(0.2), 0.9, "cover"),
+        (revi.Chi2(np.full((2, 3), 0.2)), 0.9, "shape"),
+        (revi.KL(0), 0.9, "radius above 0"),
+        (revi.KL(np.eye(3, 2)), 0.9, "radius above 0"),
+        (revi.TV(0.2), 1, "discount between"),
+        (revi.KL(0.2), 1, "discount between"),
+        (revi.Chi2(0.2), 0, "discount between"),
+    ],
+)
+def test_what_no_theorem_covers_is_refused(function, ball, discount, message):
+    with pytest.raises(ValueError, match=message):
+        ask(function, ball, discount)
+
+
+@pytest.mark.parametrize(
+    ("ball", "discount", "message"),
+    [
+        (revi.TV(0.2), 0.9, "must be KL"),
+        (revi.TV(0.2, support="nominal"), 0.9, "must be KL.*support"),
+        (revi.Chi2(0.2), 0.9, "must be KL"),
+        (revi.KL(0.2, rectangular="state"), 0.9, "for each pair"),
+        (revi.KL(0), 0.9, "radius above 0"),
+        (revi.KL(0.2), 1, "discount between"),
+    ],
+)
+def test_only_the_kl_theorem_has_a_multiplier(ball, discount, message):
+    with pytest.raises(ValueError, match=message):
+        ask(bounds.surrogate_multiplier, ball, discount)
+
+
+def test_of_several_radii_the_least_favourable_counts():
+    radii = np.linspace(0.1, 0.6, 6).reshape(3, 2)
+    for kind, worst in ((revi.Chi2, 0.6), (revi.KL, 0.1)):
+        stated = ask(bounds.samples_per_pair, kind(radii))
+        assert stated == ask(bounds.samples_per_pair, kind(worst))
+
+
+def test_a_rows_multiplier_is_taken_at_its_own_radius():
+    mdp = families.gate(revi.KL(0.2))
+    # A row with one outcome has no multiplier, so its radius must not matter.
+    radii = np.where(mdp.to_arrays()[0].toarray().max(axis=1) == 1, 0.01, 0.2).reshape(2, 2)
+    assert radii.min() < radii.max()
+    assert bounds.surrogate_multiplier(mdp, revi.KL(radii)) == pytest.approx(1.51, abs=0.005)
+
+
+@pytest.mark.parametrize(("support", "failures"), [("all", 0), ("nominal", 998)])
+def test_the_tv_theorem_fails_on_the_nominal_support(support, failures):
+    # In state 0, action 0 pays more, but can fall into state 1, which pays nothing.
+    P = [[[1 - 1e-12, 1e-12], [1, 0]], [[0, 1], [0, 1]]]
+    mdp = revi.MDP.from_arrays(P, [[1, 0.9], [0, 0]], discount=0.9)
+    n = bounds.samples_per_pair(revi.TV(0.2), **{**SIZES, "n_states": 2})
+    runs = revi.replicate(
+        mdp, revi.TV(0.2, support=support), n_samples=n, trials=1000, iterations=85, seed=0
+    )
+    assert (runs.policy_loss > 0.1).sum() == pytest.approx(failures, abs=0.005 * failures)
+
+
+def test_a_study_and_a_plan_state_no_n_for_a_ball_without_a_theorem():
+    ball = revi.TV(0.1, support="nominal")
+    found = theory.study(
+        lambda x: random_model(0, 4, 2), ball, [50, 200, 800], epsilon=lambda x: 1 / x, searches=2
+    )
+    assert found.exponents[0]["slope"] == pytest.approx(2, abs=0.25)
+    assert all(math.isnan(point["log10_stated"]) for point in found.points)
+    command = "plan FrozenLake-v1 --discount 0.9 --set tv --radius 0.1 --support nominal"
+    planned = CliRunner().invoke(cli.main, f"{command} --epsilon 0.1 --seed 0")
+    assert planned.exit_code == 0
+    assert "No theorem applies. The TV theorem is for support" in planned.stdout
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,10 @@
 Rewards are in [0, 1], `H = 1 / (1 - discount)`, and `c` is the radius. Theorems 1 to 3 say that
 REVI's policy loses at most `epsilon`, with probability `1 - 2 * delta`, given
 `samples_per_pair` and `iterations`.
+
+They cover a discount between 0 and 1, and a ball for each pair: TV over all states, chi-square, or
+KL with a radius above 0. Anything else is refused. Of an array of radii, the least favourable
+counts.
 """
 
 from __future__ import annotations
@@ -43,8 +47,9 @@ def samples_per_pair(
     >>> samples_per_pair(revi.TV(0.2), **sizes, epsilon=0.1, delta=0.05)
     1884229936
     """
-    radius, horizon = _radius(ball), 1 / (1 - checks.fraction("discount", discount))
-    pairs = checks.whole("n_states", n_states, 1) * checks.whole("n_actions", n_actions, 1)
+    radius = _covered_radius(ball, n_states, n_actions)
+    horizon = _horizon(discount)
+    pairs = n_states * n_actions
     checks.fraction("delta", delta)
     limit = {revi.TV: 24 * discount, revi.Chi2: 16 * discount, revi.KL: 1}[type(ball)] * horizon
     if checks.positive("epsilon", epsilon) >= limit:
@@ -62,11 +67,7 @@ def samples_per_pair(
             raise ValueError(
                 f"The KL bound needs a multiplier below {inner * multiplier:.6g}, not {multiplier}."
             )
-        log_factor = (
-            math.log(8)
-            - 2 * math.log(checks.positive("The KL radius", radius))
-            + (2 + 4 / multiplier) * horizon
-        )
+        log_factor = math.log(8) - 2 * math.log(radius) + (2 + 4 / multiplier) * horizon
     else:
         factor, scale = (72, 144) if isinstance(ball, revi.TV) else (64 * (2 * radius + 1), 192)
         log_factor = math.log(factor)
@@ -89,7 +90,7 @@ def iterations(*, discount: float, epsilon: float, rounded: bool = True) -> Any:
     >>> iterations(discount=0.9, epsilon=0.1)
     85
     """
-    horizon = 1 / (1 - checks.fraction("discount", discount))
+    horizon = _horizon(discount)
     exact = math.log(8 * discount * horizon**2 / checks.positive("epsilon", epsilon)) / -math.log(
         discount
     )
@@ -98,13 +99,7 @@ def iterations(*, discount: float, epsilon: float, rounded: bool = True) -> Any:
 
 def non_robust_rate(*, discount: float, epsilon: float) -> float:
     """Return ``H**3 / epsilon**2``, the order that the paper quotes. It gives no constant."""
-    return float(
-        1
-        / (
-            (1 - checks.fraction("discount", discount)) ** 3
-            * checks.positive("epsilon", epsilon) ** 2
-        )
-    )
+    return _horizon(discount) ** 3 / checks.positive("epsilon", epsilon) ** 2
 
 
 def uniform_deviation(
@@ -124,19 +119,15 @@ def uniform_deviation(
     - TV: ``4 eta + 2 H sqrt(S ln(6 S A H / (delta eta)) / (2 N))``
     - Chi2: ``sqrt(32 eta c H) + 2 eta + H sqrt((2c + 1) S ln(12 S A H / (delta eta)) / N)``
     """
-    radius, horizon = _radius(ball), 1 / (1 - checks.fraction("discount", discount))
+    radius = _covered_radius(ball, n_states, n_actions)
+    horizon = _horizon(discount)
     if isinstance(ball, revi.KL):
         raise ValueError(
             "The paper's propositions are for TV and Chi2. For KL it has only a lemma."
         )
     cover = np.geomspace(1e-30, 0.999, 3000) if eta is None else checks.fraction("eta", eta)
-    spread = checks.whole("n_states", n_states, 1) / checks.positive("n_samples", n_samples)
-    union = (
-        n_states
-        * checks.whole("n_actions", n_actions, 1)
-        * horizon
-        / (checks.fraction("delta", delta) * cover)
-    )
+    spread = n_states / checks.positive("n_samples", n_samples)
+    union = n_states * n_actions * horizon / (checks.fraction("delta", delta) * cover)
     if isinstance(ball, revi.TV):
         return float(np.min(4 * cover + 2 * horizon * np.sqrt(spread * np.log(6 * union) / 2)))
     sampling = horizon * np.sqrt((2 * radius + 1) * spread * np.log(12 * union))
@@ -148,32 +139,32 @@ def surrogate_multiplier(mdp: revi.MDP, ball: revi.Ball) -> float:
 
     A row's optimal multiplier is how fast its worst case falls as the radius grows.
     """
-    values, radius = revi.solve(mdp, ball).values, checks.positive("The KL radius", _radius(ball))
-    inner, outer = (
-        revi.bellman(mdp, revi.KL(radius * (1 + step)), values)[mdp.available]
-        for step in (-1e-4, 1e-4)
-    )
-    falls = (inner - outer)[inner - outer > 1e-13 * np.abs(values).max()]
-    if not falls.size:
+    if not isinstance(ball, revi.KL):
+        raise ValueError(f"Only the KL theorem has a lambda, so the ball must be KL, not {ball}.")
+    _covered_radius(ball, mdp.n_states, mdp.n_actions)
+    _horizon(mdp.discount)
+    values = revi.solve(mdp, ball).values
+    step = 1e-4 * np.broadcast_to(ball.radius, mdp.available.shape)
+    inner = revi.bellman(mdp, ball.with_radius(ball.radius - step), values)[mdp.available]
+    outer = revi.bellman(mdp, ball.with_radius(ball.radius + step), values)[mdp.available]
+    falls = inner - outer
+    multipliers = falls / (2 * step[mdp.available] * mdp.discount)
+    is_positive = falls > 1e-13 * np.abs(values).max()  # A smaller fall is rounding.
+    if not is_positive.any():
         raise ValueError("No row has a positive KL multiplier at V*, so the bound has no lambda.")
-    return float(falls.min() / (2e-4 * radius * mdp.discount) / 2)
+    return float(multipliers[is_positive].min() / 2)
 
 
 def samples_for_model(
     mdp: revi.MDP, ball: revi.Ball | None, *, epsilon: float, delta: float
 ) -> tuple[float, str]:
     """Return the theorem's ln N for this model to fail with probability `delta`, and a note."""
-    _radius(ball)
+    _covered_radius(ball, mdp.n_states, mdp.n_actions)
     assert ball is not None
-    rewards = np.append(mdp.to_table()["reward"], [0.0] * (mdp.terminal.size > 0))
-    scale = (
-        1.0 if rewards.min() >= 0 and rewards.max() <= 1 else float(np.ptp(np.append(rewards, 0.0)))
-    )
-    multiplier = (
-        surrogate_multiplier(mdp, ball) / scale
-        if isinstance(ball, revi.KL) and mdp.discount < 1
-        else None
-    )
+    checks.fraction("delta", delta)
+    rewards = np.append(mdp.to_table()["reward"], 0.0)
+    scale = 1.0 if rewards.min() >= 0 and rewards.max() <= 1 else float(np.ptp(rewards))
+    multiplier = surrogate_multiplier(mdp, ball) / scale if isinstance(ball, revi.KL) else None
     log_n = samples_per_pair(
         ball,
         n_states=mdp.n_states,
@@ -184,16 +175,23 @@ def samples_for_model(
         multiplier=multiplier,
         log=True,
     )
-    note = "The theorem's N bounds the policy's loss" + ", with rewards scaled to [0, 1]" * (
-        scale != 1
-    )
-    return log_n, note + (
-        f", and uses the surrogate lambda {multiplier:.3g}." if multiplier else "."
-    )
+    note = "The theorem's N bounds the policy's loss"
+    if scale != 1:
+        note += ", with rewards scaled to [0, 1]"
+    if multiplier is not None:
+        note += f", and uses the surrogate lambda {multiplier:.3g}"
+    return log_n, f"{note}."
 
 
-def _radius(ball: revi.Ball | None) -> float:
-    """Return the radius of a ball that the theorems cover. Of several, the least favourable."""
+def _horizon(discount: float) -> float:
+    """Return H, for a discount that the theorems cover."""
+    if not 0 < checks.real("discount", discount) < 1:
+        raise ValueError(f"The theorems need a discount between 0 and 1, not {discount!r}.")
+    return 1 / (1 - discount)
+
+
+def _covered_radius(ball: revi.Ball | None, n_states: int, n_actions: int) -> float:
+    """Return the ball's least favourable radius, or refuse a ball that no theorem covers."""
     if (
         ball is None
         or type(ball) not in (revi.TV, revi.Chi2, revi.KL)
@@ -203,4 +201,22 @@ def _radius(ball: revi.Ball | None) -> float:
             "The theorems cover TV, Chi2 and KL for each pair, not "
             f"{ball or 'the non-robust problem'}."
         )
-    return float(np.min(ball.radius) if isinstance(ball, revi.KL) else np.max(ball.radius))
+    if isinstance(ball, revi.TV) and ball.support != "all":
+        raise ValueError(
+            f'The TV theorem is for support="all", not {ball}. On a smaller support, an outcome '
+            "too rare to be drawn can still take the whole radius: with one of probability 1e-12 "
+            "on the nominal support, 998 of 1000 trials fail at the theorem's N."
+        )
+    shape = (checks.whole("n_states", n_states, 1), checks.whole("n_actions", n_actions, 1))
+    if np.shape(ball.radius) not in ((), shape):
+        raise ValueError(
+            f"The radius has shape {np.shape(ball.radius)}. Give one number, or one for each "
+            f"pair: shape {shape}."
+        )
+    if not isinstance(ball, revi.KL):
+        return float(np.max(ball.radius))
+    if np.min(ball.radius) == 0:
+        raise ValueError(
+            f"The KL theorem divides by the radius, so it needs every radius above 0, not {ball}."
+        )
+    return float(np.min(ball.radius))

@@ -295,6 +295,34 @@ def test_the_further_checks_pass():
     assert [row["measured"] for row in further.sweeps_needed()] == [34, 44, 44]
 
 
+def failed_split_checks():
+    """Return the ball and the bounded quantity of each check that fails."""
+    rows = studies.matching(further.split(0, 10), passed="no")
+    return {(row["set"], row["check"].removeprefix("largest ").split(" / ")[0]) for row in rows}
+
+
+def test_the_split_rejects_a_deviation_that_is_understated(monkeypatch):
+    bellman = revi.bellman
+    monkeypatch.setattr(revi, "bellman", lambda *arguments: bellman(*arguments) / 2)
+    assert failed_split_checks() == {
+        (kind, term) for kind in further.ROBUST for term in ("T1", "T3")
+    }
+
+
+def test_the_split_rejects_sweeps_that_solve_another_problem(monkeypatch):
+    value_iteration = revi.value_iteration
+
+    def minimising(mdp, ball, iterations):
+        P, R = mdp.to_arrays()[:2]
+        negated = revi.MDP.from_arrays(P, -R, discount=mdp.discount)
+        return value_iteration(negated, ball, iterations=iterations)
+
+    monkeypatch.setattr(revi, "value_iteration", minimising)
+    assert failed_split_checks() == {
+        (kind, term) for kind in further.ROBUST for term in ("T2", "error of V_K")
+    }
+
+
 def test_each_slip_has_its_counterexample_and_its_repair():
     found = np.array([(row["found"], row["allowed"]) for row in audit.all_slips()])
     assert found == pytest.approx(

@@ -165,7 +165,11 @@ def sweeps_needed() -> Rows:
 
 
 def split(seed: int, n_models: int = 200) -> Rows:
-    """Check each inequality of the proof's three-term split, on random models with N = 100."""
+    """Check the proof's bound on each term of its split, on random models with N = 100.
+
+    The loss is at most T1 + T2 + T3 by the triangle inequality, so that needs no check. Nor does
+    the sum of the three bounds, which holds whenever each of them does.
+    """
     rows = []
     for kind, ball in ROBUST.items():
         rng, largest = np.random.default_rng(seed), defaultdict[str, float](float)
@@ -202,7 +206,6 @@ def _ratios(mdp: revi.MDP, drawn: revi.MDP, ball: revi.Ball) -> list[dict[str, f
         first, second, third = apart(best, drawn_best), apart(drawn_best, seen), apart(seen, true)
         ratios.append(
             {
-                "loss / (T1 + T2 + T3)": apart(best, true) / (first + second + third),
                 "T1 / (g H D(V*))": first / (g * horizon * deviation(best)),
                 "T2 / (2 g^(K+1) H^2)": second / (2 * g ** (k + 1) * horizon**2),
                 "T3 / (g H D(estimated value of the policy))": third

@@ -187,6 +187,9 @@ def ledger(judged: Rows, beside: Rows) -> str:
         "value is 0 everywhere, so that there is nothing to measure. The paper states its claims "
         "in words: the measures and the least values are ours. `theirs` is the same measure on "
         "the paper's numbers, where it has any.",
+        "The leads of claims 4 and 5 under `tuned` have a limit. Only the robust side was tuned, "
+        "on the test games, and another discount gives the non-robust policy about as much: 0.999 "
+        "on the lake, and 0.9 for the gambler.",
     ]
     for number, claim in CLAIMS.items():
         rows = [

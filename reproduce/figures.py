@@ -31,7 +31,12 @@ def paper_figure(rows: Rows, settings: Rows) -> Figure:
     shape = (1, 4) if count == 2 else (2, count)
     figure = plots.new_figure(3.7 * shape[1], 0.9 + 3.5 * shape[0])
     panels = figure.subplots(*shape).reshape(2, count)
-    selected = " Radii are selected on these test games." if first["protocol"] == "tuned" else ""
+    selected = ""
+    if first["protocol"] == "tuned":
+        selected = (
+            "\nRadii are selected on these test games. The non-robust policy is not tuned: "
+            "another discount gives it about as much."
+        )
     figure.suptitle(
         f"{task.title}, {first['protocol']} protocol: {first['description']}.\n"
         f"Lines and bands: {first['band']} of {first['seeds']:.0f} seeds. Win ratios are "

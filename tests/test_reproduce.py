@@ -9,8 +9,8 @@ from click.testing import CliRunner
 import revi
 from reproduce import analyses, claims, experiments
 from reproduce.__main__ import main
-from reproduce.environments import frozen_lake, gambler, wins
-from reproduce.protocols import PUBLISHED, STATED, TASKS
+from reproduce.environments import frozen_lake, gambler, training_model, wins
+from reproduce.protocols import PUBLISHED, SEARCH_RADII, STATED, TASKS
 from revi.studies import grouped, matching, read_rows
 
 SAVED = Path(__file__).parents[1] / "figures/paper"
@@ -117,6 +117,41 @@ def test_tuned_radii_make_robustness_pay(environment, lead):
             for name in (kind, None)
         )
         assert (robust - plain)[np.isin(task.tests, task.shifted)].mean() >= lead
+
+
+def shifted_wins(settings, ball, discount):
+    """Return the exact policy's mean share of games won, on the tests where a lead is claimed."""
+    task = TASKS[settings.environment]
+    best = revi.solve(training_model(settings).with_discount(discount), ball, tol=1e-10)
+    return wins(settings, best.policy)[np.isin(task.tests, task.shifted)].mean()
+
+
+@pytest.mark.parametrize(
+    ("environment", "name", "other_discount"),
+    [("frozenlake", "Lake", 0.999), ("gambler", "Gambler", 0.9)],
+)
+def test_another_discount_gives_the_non_robust_policy_about_as_much(
+    environment, name, other_discount
+):
+    settings = analyses.tuned(environment)
+    discount = TASKS[environment].discount
+    plain = shifted_wins(settings, None, discount)
+    other = shifted_wins(settings, None, other_discount)
+    page = (SAVED.parents[1] / "docs/reproduction.md").read_text()
+    for kind in settings.radii:
+        robust = shifted_wins(settings, settings.ball(kind), discount)
+        assert other == pytest.approx(robust, abs=0.01)
+        cells = f"{discount:g} | {robust:.3f} | {plain:.3f} | {other_discount} | {other:.3f}"
+        assert f"| {name} | {cells} |" in page
+
+
+@pytest.mark.parametrize("discount", [0.99, 0.999])
+@pytest.mark.parametrize("kind", ["tv", "chi2", "kl"])
+def test_no_radius_leads_on_the_lake_at_a_nearby_discount(kind, discount):
+    settings = analyses.tuned("frozenlake")
+    balls = [settings.ball(kind, radius) for radius in SEARCH_RADII]
+    best = max(shifted_wins(settings, ball, discount) for ball in balls)
+    assert best <= shifted_wins(settings, None, discount) + 1e-9
 
 
 def test_the_robustness_gap_matches_its_closed_form():

@@ -25,8 +25,9 @@ from revi.balls.nominal import checked_ball
 from revi.kernels import sampler
 from revi.kernels.compiling import Floats, Ints
 from revi.kernels.proof import FINEST_TOL
+from revi.listing import Listing
 from revi.model import MDP
-from revi.outcomes import Listing, Outcomes, padded
+from revi.outcomes import Outcomes, lay_out, padded
 from revi.sampled import draws_of, outcome_counts
 from revi.solution import Solution
 
@@ -75,26 +76,20 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     counts = outcome_counts(mdp)[np.repeat(np.isin(np.arange(widths.size), pairs), widths)] + 0.5
     table = mdp._table._replace(probability=mdp._table.probability.copy())
     errors = _reward_errors(mdp)
-    if errors.size:
-        means = mdp._outcomes.rewards()
-        table = table._replace(outcome_reward=padded(means, np.float64), reward=table.reward.copy())
-    drawn, is_episodic = MDP(replace(mdp._outcomes, table=table)), mdp.discount == 1
-    nearby = drawn.with_discount(episodic.NEARLY_ONE) if is_episodic else drawn
+    means = mdp._outcomes.given.listed.rewards() if errors.size else np.empty(0)
+    drawn, is_episodic = replace(mdp._outcomes, table=table), mdp.discount == 1
     goal = solver.make_goal(
         mdp, ball, optimise=exact._given is None, tol=FINEST_TOL, anchored=is_episodic
     )
 
     def values(normals: Floats, sign: float, tol: float) -> Floats:
         sampler.perturb(table, pairs, counts, normals, sign)
+        model = MDP(drawn)
         if errors.size:
-            table.outcome_reward[: errors.size] = rewards = (
-                means + sign * errors * normals[counts.size :]
-            )
-            table.reward[widths > 0] = drawn._outcomes.listing.by_pair(np.minimum, rewards)[
-                widths > 0
-            ]
+            model = _with_rewards(drawn, means + sign * errors * normals[counts.size :])
         if exact.horizon is not None:
-            return _solve_like(exact, drawn).values
+            return _solve_like(exact, model).values
+        nearby = model.with_discount(episodic.NEARLY_ONE) if is_episodic else model
         return solver.run(
             nearby, ball, goal._replace(tol=tol), threads, exact._given, exact.values
         )[0]
@@ -111,12 +106,20 @@ def _resample(exact: Solution, rng: np.random.Generator) -> tuple[Floats, Floats
     return centre, np.array(changes)
 
 
+def _with_rewards(drawn: Outcomes, rewards: Floats) -> MDP:
+    """Return a log's or a simulator's model with other rewards, which `arrival` adds to."""
+    listed = drawn.listing._replace(reward=rewards, on_transitions=True)
+    given = replace(drawn.given, listed=listed)
+    table = lay_out(given.earned(listed), drawn.terminal, drawn.table.discount, drawn.table.has_end)
+    return MDP(replace(drawn, table=table, given=given))
+
+
 def _reward_errors(mdp: MDP) -> Floats:
     """Return the standard error of each outcome's mean reward, or nothing if all are exact."""
     variance, listing = mdp._outcomes.reward_variance, mdp._outcomes.listing
     if variance is None:
         return np.empty(0)
-    counts = outcome_counts(mdp)
+    counts = np.maximum(outcome_counts(mdp), 1)
     # A few draws show little of their own variance, so they borrow their pair's.
     pooled = listing.by_pair(np.add, counts * variance) / np.maximum(
         listing.by_pair(np.add, counts - 1), 1
@@ -151,9 +154,11 @@ def _with_undrawn(exact: Solution, tail: float) -> list[MDP]:
     if not isinstance(known, Outcomes) or known.table.start[-1] == mdp.n_outcomes:
         return []
     drawn, listed = mdp._outcomes, known.listing
-    pair, reward = listed.pairs(), known.rewards()
+    pair, reward = listed.pairs(), listed.rewards()
     frequency = np.zeros(pair.size)
-    frequency[_keys(known).searchsorted(_keys(drawn))] = drawn.listing.probability
+    frequency[listed.keys(mdp.n_states).searchsorted(drawn.listing.keys(mdp.n_states))] = (
+        drawn.listing.probability
+    )
     worth = reward + mdp.discount * mdp._padded(exact.values)[listed.successor]
     mass, widths = (
         -np.expm1(math.log(tail) / np.maximum(draws_of(mdp).ravel(), 1)),
@@ -175,13 +180,6 @@ def _with_undrawn(exact: Solution, tail: float) -> list[MDP]:
             _reweighted(known, listed._replace(probability=probability).select(probability > 0))
         )
     return models
-
-
-def _keys(outcomes: Outcomes) -> Any:
-    """Return numbers that rise as the outcomes do: by pair, successor and reward."""
-    listing = outcomes.listing
-    keys = listing.pairs() * (2 * outcomes.table.n_states) + listing.successor
-    return keys + 1j * listing.reward if listing.on_transitions else keys
 
 
 def _reweighted(known: Outcomes, listing: Listing) -> MDP:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from revi.kernels.compiling import Floats
-from revi.outcomes import Listing, Names, Outcomes, validate
+from revi.listing import Listing
+from revi.names import Names
+from revi.outcomes import Outcomes, validate
 
 
 def tally(

@@ -51,7 +51,7 @@ def _limit(mdp: MDP, ball: Ball, policy: Any, threads: int) -> tuple[Floats, Any
             mdp.with_discount(1 - leak), ball, goal, threads, policy, before
         )
         rounds, moved = rounds + result.rounds, np.abs(values - before).max()
-    if moved > max(0.5 * moved_before, 1e-6 * np.abs(values).max()):
+    if moved > max(0.5 * moved_before, 1e-6 * np.abs(values).max(), 1e-20 * goal.least_reward):
         state = mdp.state_names[int(np.abs(values - before).argmax())]
         raise ValueError(
             f"At discount 1 the value of state {state!r} is unbounded, or too slow to settle: "

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,7 @@ class MDP:
         terminal: ArrayLike | None = None,
         initial: ArrayLike | None = None,
         available: ArrayLike | None = None,
+        arrival: Any = None,
         action_axis: int = 1,
     ) -> MDP:
         """Build a model from transition probabilities and rewards.
@@ -50,7 +51,7 @@ class MDP:
             Row ``s * A + a`` of a sparse `P` is that pair. With ``action_axis=0``: shape
             (A, S, S), or a list of A matrices, dense or sparse.
         R : array_like, shape (S, A) or (S,), or shaped like `P`
-            The last form puts rewards on transitions.
+            The last form puts rewards on transitions. The second is earned on leaving a state.
         discount : float
             From 0 to 1.
         terminal : array_like of int, optional
@@ -59,6 +60,8 @@ class MDP:
             Where episodes start. By default, uniform over the states that are not terminal.
         available : array_like of bool, shape (S, A), optional
             The actions that each state offers. The other rows are ignored.
+        arrival : array_like, shape (S,), or dict, optional
+            Rewards for entering a state, on top of the others.
         action_axis : {1, 0}
             Which axis of `P` is the action. It is never guessed.
 
@@ -67,16 +70,38 @@ class MDP:
         >>> MDP.from_arrays([[[0.5, 0.5]], [[0.0, 1.0]]], [0.0, 1.0], discount=0.9)
         MDP(2 states, 1 action, 3 outcomes, discount=0.9)
         """
-        return cls(arrays.read(P, R, discount, terminal, initial, available, action_axis))
+        return cls(
+            arrays.read(
+                P,
+                R,
+                discount=discount,
+                terminal=terminal,
+                initial=initial,
+                available=available,
+                arrival=arrival,
+                action_axis=action_axis,
+            )
+        )
 
     @classmethod
-    def from_gymnasium(cls, env_or_id: Any, *, discount: float, **options: Any) -> MDP:
+    def from_gymnasium(
+        cls,
+        env_or_id: Any,
+        *,
+        discount: float,
+        initial: ArrayLike | None = None,
+        arrival: Any = None,
+        **options: Any,
+    ) -> MDP:
         """Build a model from a Gymnasium environment's transition table.
 
-        States are its observations, and `initial` is its own. With an id, `options` go to
-        ``gymnasium.make``. A time limit is no part of the model.
+        States are its observations, and by default `initial` is its own. `arrival` is as in
+        `from_arrays`. With an id, `options` go to ``gymnasium.make``. A time limit is no part of
+        the model.
         """
-        return cls(gymnasium.read(env_or_id, discount, options))
+        return cls(
+            gymnasium.read(env_or_id, options, discount=discount, initial=initial, arrival=arrival)
+        )
 
     @classmethod
     def from_table(
@@ -86,6 +111,10 @@ class MDP:
         discount: float,
         terminal: Any = None,
         initial: Any = None,
+        arrival: Any = None,
+        columns: Mapping[str, Any] | None = None,
+        states: Any = None,
+        actions: Any = None,
         model: Any = None,
         encoding: str = "utf-8",
         keep_case: bool = False,
@@ -103,6 +132,13 @@ class MDP:
             States where the episode is over.
         initial : optional
             A state's name, a dict of probabilities by name, or `(S,)` probabilities.
+        arrival : optional
+            Rewards for entering a state, on top of the others: a dict by name, or `(S,)`.
+        columns : dict, optional
+            Which column has a role, as in ``{"next_state": "after", "count": None}``. A list of
+            columns makes tuple names.
+        states, actions : list of names, or "seen", optional
+            The names in their order, in place of the sorted labels.
         model : optional
             Which model to read, where a column `idoutcome` numbers several.
         encoding : str
@@ -121,7 +157,17 @@ class MDP:
 
         return cls(
             read_table(
-                source, discount, terminal, initial, model, encoding=encoding, keep_case=keep_case
+                source,
+                discount=discount,
+                terminal=terminal,
+                initial=initial,
+                arrival=arrival,
+                model=model,
+                states=states,
+                actions=actions,
+                columns=columns,
+                encoding=encoding,
+                keep_case=keep_case,
             )
         )
 
@@ -133,28 +179,50 @@ class MDP:
         discount: float,
         terminal: Any = None,
         initial: Any = None,
+        arrival: Any = None,
+        columns: Mapping[str, Any] | None = None,
+        states: Any = None,
+        actions: Any = None,
         rewards: str = "mean",
+        unexplored: str | None = None,
         encoding: str = "utf-8",
         keep_case: bool = False,
     ) -> MDP:
         """Estimate a model from a log with a row for each step.
 
-        Its columns are `state, action, reward, next_state`, and optionally `terminated` and
-        `count`. An action never tried is not available. See `revi.coverage` for what it lacks.
+        Its columns are `state, action, reward, next_state`, and optionally `terminated`, `done`,
+        `truncated` and `count`. An action never tried is not available. See `revi.coverage` for
+        what it lacks.
 
         Parameters
         ----------
         rewards : {"mean", "distinct"}
             Average the rewards for each pair and successor, so that a ball is about transitions,
             or make each reward an outcome of its own.
-        source, terminal, initial, encoding, keep_case
+        unexplored : {None, "worst"}
+            A state that was never left, and is not terminal, gets the lowest value that the log's
+            rewards allow. Where no column marks ends it may be a goal, so "worst" must be given.
+        states, actions : list of names, or "seen"
+            Needed where whole-number labels would not be their own indices.
+        source, terminal, initial, arrival, columns, encoding, keep_case
             As in `from_table`.
         """
-        from revi.io.tables import read_log
+        from revi.io.logs import read_log
 
         return cls(
             read_log(
-                source, discount, terminal, initial, rewards, encoding=encoding, keep_case=keep_case
+                source,
+                discount=discount,
+                terminal=terminal,
+                initial=initial,
+                arrival=arrival,
+                rewards=rewards,
+                unexplored=unexplored,
+                states=states,
+                actions=actions,
+                columns=columns,
+                encoding=encoding,
+                keep_case=keep_case,
             )
         )
 

@@ -2,111 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+import copy
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from revi import checks
-from revi.kernels import grouping
 from revi.kernels.compiling import EPSILON, Bools, Floats, Ints
 from revi.kernels.lanes import LANES
 from revi.kernels.rows import Table
+from revi.listing import Listing, check_size
+from revi.names import Names
+from revi.rewards import GivenRewards, Rule
 
-MAX_PAIRS = 200_000_000
 MAX_REWARD = 1e280  # Leaves room for values up to 1e16 times as large, and their differences.
-
-
-class Names(NamedTuple):
-    """What the user calls each state and action."""
-
-    states: Sequence[Any]
-    actions: Sequence[Any]
-
-    @classmethod
-    def numbered(cls, n_states: int, n_actions: int) -> Names:
-        """Return the numbers from 0 as names."""
-        return cls(range(n_states), range(n_actions))
-
-    def of_pair(self, pair: Any) -> str:
-        """Return a pair as an error message names it."""
-        state, action = divmod(int(pair), len(self.actions))
-        return f"state {self.states[state]!r}, action {self.actions[action]!r}"
-
-
-class Listing(NamedTuple):
-    """Outcomes as a source gives them, grouped by pair. Nothing here has been checked."""
-
-    start: Ints  # Pair `s * A + a` has the outcomes `start[pair]:start[pair + 1]`.
-    successor: Ints  # In range. `S + t` for an outcome that ends the episode in state `t`.
-    probability: Floats
-    reward: Floats  # For each outcome if `on_transitions`, or else for each pair.
-    on_transitions: bool
-
-    @classmethod
-    def of_columns(
-        cls, names: Names, pair: Ints, successor: Ints, probability: Floats, reward: Floats
-    ) -> Listing:
-        """Return the listing of outcomes that come in any order, each with its reward."""
-        start = np.concatenate([[0], np.bincount(pair, minlength=check_size(names)).cumsum()])
-        if (pair[1:] < pair[:-1]).any():
-            rows = np.empty((pair.size, 3))  # Side by side, an outcome costs one cache miss.
-            pair, successor = np.require(pair, np.int64, "C"), np.require(successor, np.int32, "C")
-            probability, reward = (np.require(x, float, ["C", "W"]) for x in (probability, reward))
-            grouping.group(pair, start.copy(), successor, probability, reward, rows)
-            successor, probability, reward = rows[:, 0].astype(np.int32), rows[:, 1], rows[:, 2]
-        return cls(start, successor, probability, reward, True)
-
-    def pairs(self) -> Ints:
-        """Return the pair of each outcome."""
-        return np.repeat(np.arange(self.start.size - 1), np.diff(self.start))
-
-    def pair_of(self, outcome: Any) -> int:
-        """Return the pair of one outcome."""
-        return int(np.searchsorted(self.start, outcome, side="right")) - 1
-
-    def select(self, keep: Bools) -> Listing:
-        """Return the outcomes for which `keep` is true."""
-        start = np.concatenate([[0], np.cumsum(keep)])[self.start]
-        reward = self.reward[keep] if self.on_transitions else self.reward
-        return Listing(
-            start, self.successor[keep], self.probability[keep], reward, self.on_transitions
-        )
-
-    def merged(self, n_states: int, average: bool = False) -> Listing:
-        """Return the outcomes in order, with those that agree in successor and reward made one.
-
-        With `average`, all of a successor's become one, at their mean reward.
-        """
-        rises = np.ones(self.successor.size + 1, bool)
-        np.greater(self.successor[1:], self.successor[:-1], out=rises[1:-1])
-        rises[self.start] = True
-        if rises.all():
-            return self
-        start, successor = self.start.astype(np.int64), self.successor.astype(np.int32)
-        weight = np.array(self.probability)
-        reward = np.array(self.reward if self.on_transitions else [])
-        grouping.merge(start, successor, weight, reward, np.full(2 * n_states, -1), average)
-        reward = reward[: start[-1]] if self.on_transitions else self.reward
-        return Listing(
-            start, successor[: start[-1]], weight[: start[-1]], reward, self.on_transitions
-        )
-
-    def has_end(self, n_states: int) -> bool:
-        """Say whether any outcome ends the episode."""
-        return bool(self.successor.max(initial=0) >= n_states)
-
-    def by_pair(self, combine: np.ufunc, numbers: Any, empty: float = 0.0) -> Floats:
-        """Reduce a number for each outcome to one for each pair."""
-        used = self.start[1:] > self.start[:-1]
-        if used.all():
-            return np.asarray(combine.reduceat(numbers, self.start[:-1]), np.float64)
-        result = np.full(used.size, empty)
-        result[used] = combine.reduceat(numbers, self.start[:-1][used])
-        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +29,7 @@ class Outcomes:
     initial: Floats
     terminal: Bools
     names: Names
+    given: GivenRewards
     counts: Ints | None = None  # Draws for each pair, if the probabilities are frequencies.
     origin: Outcomes | str | None = None  # What was drawn from: a model, "simulator" or "log".
     reward_variance: Floats | None = None  # Of one draw, where each outcome's reward is a mean.
@@ -124,12 +37,7 @@ class Outcomes:
     @cached_property
     def listing(self) -> Listing:
         """The outcomes, without the padding that kernels need."""
-        table, size = self.table, self.table.start[-1]
-        on_transitions = table.outcome_reward.size > 0
-        reward = table.outcome_reward[:size] if on_transitions else table.reward
-        return Listing(
-            table.start, table.successor[:size], table.probability[:size], reward, on_transitions
-        )
+        return listing_of(self.table)
 
     @cached_property
     def widest(self) -> int:
@@ -145,26 +53,26 @@ class Outcomes:
             lowest = table.reward[table.reward > lowest].min()
         return float(max(-lowest, table.reward.max(), table.outcome_reward.max(initial=0.0)))
 
+    @cached_property
+    def least_reward(self) -> float:
+        """The least absolute reward that is not 0."""
+        sizes = np.abs(self.listing.reward)
+        return float(sizes.min(initial=self.reward_size, where=sizes > 0))
+
+    def listed(self) -> Listing:
+        """Return all that the source listed, with this model's probabilities and no `arrival`."""
+        listed = self.given.listed
+        if self.counts is None:
+            return listed
+        n_states = self.table.n_states
+        listed_keys = self.given.earned(listed).keys(n_states)
+        places = listed_keys.searchsorted(self.listing.keys(n_states))
+        probability = np.bincount(places, self.listing.probability, listed_keys.size)
+        return listed._replace(probability=np.asarray(probability, float))
+
     def __getstate__(self) -> dict[str, Any]:
         # Without the cached properties, equal models pickle alike.
         return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    def rewards(self) -> Floats:
-        """Return the reward of each outcome."""
-        listing = self.listing
-        return listing.reward if listing.on_transitions else listing.reward[listing.pairs()]
-
-
-def check_size(names: Names) -> int:
-    """Return the number of pairs, if a model can have that many."""
-    n_states, n_actions = len(names.states), len(names.actions)
-    if not 0 < n_states * n_actions <= MAX_PAIRS:
-        raise ValueError(
-            f"A model needs from 1 to {MAX_PAIRS:,} pairs of a state and an action, and this one "
-            f"has {n_states:,} states and {n_actions:,} actions. If each state has actions of its "
-            "own, give them names that the states share, such as 0, 1, 2."
-        )
-    return n_states * n_actions
 
 
 def validate(
@@ -175,67 +83,92 @@ def validate(
     terminal: ArrayLike | None = None,
     initial: ArrayLike | None = None,
     available: Bools | None = None,
+    arrival: Any = None,
+    unlisted: Listing | None = None,
 ) -> Outcomes:
     """Check a listing, and return the model that it describes. Its arrays are copied.
 
     `available` is `(S, A)`; by default, a pair is available if it has outcomes listed.
+    `unlisted` has the rewards of moves that are no outcomes. An outcome of probability 0 may have
+    the reward NaN, which means that none was given.
     """
-    discount, n_pairs = checks.discount(discount), check_size(names)
-    n_states = len(names.states)
+    discount = checks.discount(discount)
+    check_size(names)
+    n_states, n_actions = len(names.states), len(names.actions)
     is_terminal = terminal_mask(terminal, n_states)
-    listed = listing.start[1:] > listing.start[:-1]
-    offered = listed if available is None else available.ravel()
-    active = offered & ~np.repeat(is_terminal, n_pairs // n_states)
-    if (listed & ~active).any():
-        listing = listing.select(np.repeat(active, np.diff(listing.start)))
-    listing = _drop_impossible(listing, names)
+    arrival = arrival_rewards(arrival, names)
+    offered = np.diff(listing.start) > 0 if available is None else available.ravel()
+    active = offered & ~np.repeat(is_terminal, n_actions)
+    listing = listing.of_pairs(active)
+    _check_probabilities(listing, names)
     _check_rewards(listing, active, names)
-    listing = _normalise(listing, active, names).merged(n_states)
+    listing = _normalise(listing, active, names)
     if listing.has_end(n_states):
-        is_terminal = is_terminal | _only_ends(listing, active, n_states)
-        active = active & ~np.repeat(is_terminal, n_pairs // n_states)
-        listing = listing.select(np.repeat(active, np.diff(listing.start)))
+        is_terminal = is_terminal | _only_ends(listing, active, arrival)
+        active = active & ~np.repeat(is_terminal, n_actions)
+        listing = listing.of_pairs(active)
     if not active.all():
         check_actions(active.reshape(n_states, -1), is_terminal, names)
+    if unlisted is not None:
+        unlisted = unlisted.of_pairs(active)
+        _check_rewards(unlisted, active, names)
+    listing = _fill_in_rewards(listing, unlisted, n_states).merged(n_states)
 
-    reward, outcome_reward = listing.reward, np.empty(0)
-    if listing.on_transitions:
-        reward = listing.by_pair(np.minimum, listing.reward)
-        if (reward != listing.by_pair(np.maximum, listing.reward)).any():
-            outcome_reward = padded(listing.reward, np.float64)
-    reward = np.where(active, reward, -np.inf)
+    given = GivenRewards(listing, unlisted, arrival, is_terminal)
+    outcomes = given.earned(listing)
+    if not outcomes.probability.all():
+        outcomes = outcomes.select(outcomes.probability > 0)
+    if arrival.any():  # Rounding may have made two rewards one.
+        outcomes = outcomes.merged(n_states)
+    table = lay_out(outcomes, is_terminal, discount, listing.has_end(n_states))
+    # Mostly the table holds all that was listed, and then no second copy is kept.
+    listed = listing_of(table) if outcomes is listing else copy.deepcopy(listing)
+    given = replace(given, listed=listed)
+    return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names, given)
+
+
+def lay_out(outcomes: Listing, is_terminal: Bools, discount: float, has_end: bool) -> Table:
+    """Return checked outcomes as kernels take them."""
+    n_states = is_terminal.size
+    reward, outcome_reward = outcomes.reward, np.empty(0)
+    if outcomes.on_transitions:
+        reward = outcomes.by_pair(np.minimum, outcomes.reward)
+        if (reward != outcomes.by_pair(np.maximum, outcomes.reward)).any():
+            outcome_reward = padded(outcomes.reward, np.float64)
+    reward = np.where(outcomes.start[1:] > outcomes.start[:-1], reward, -np.inf)
     reward.reshape(n_states, -1)[is_terminal] = 0.0
-    table = Table(
-        listing.start.astype(np.int64),
-        padded(listing.successor, np.int32),
-        padded(listing.probability, np.float64),
-        outcome_reward,
-        reward,
-        n_states,
-        n_pairs // n_states,
-        discount,
-        listing.has_end(n_states),
+    return Table(
+        start=outcomes.start.astype(np.int64),
+        successor=padded(outcomes.successor, np.int32),
+        probability=padded(outcomes.probability, np.float64),
+        outcome_reward=outcome_reward,
+        reward=reward,
+        n_states=n_states,
+        n_actions=reward.size // n_states,
+        discount=discount,
+        has_end=has_end,
     )
-    return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names)
+
+
+def listing_of(table: Table) -> Listing:
+    """Return a view of a table's outcomes."""
+    size = table.start[-1]
+    on_transitions = table.outcome_reward.size > 0
+    reward = table.outcome_reward[:size] if on_transitions else table.reward
+    return Listing(
+        table.start, table.successor[:size], table.probability[:size], reward, on_transitions
+    )
 
 
 def single_row(p: Floats) -> Outcomes:
-    """Return a model whose only pair with outcomes has the checked distribution `p`."""
-    successor, n_states = np.flatnonzero(p), p.size
-    start = np.full(n_states + 1, successor.size)
+    """Return a model whose only pair lists every state, with the checked distribution `p`."""
+    start = np.full(p.size + 1, p.size)
     start[0] = 0
-    table = Table(
-        start,
-        padded(successor, np.int32),
-        padded(p[successor], np.float64),
-        np.empty(0),
-        np.zeros(n_states),
-        n_states,
-        1,
-        1.0,
-        False,
-    )
-    return Outcomes(table, p, start[1:] == start[:-1], Names.numbered(n_states, 1))
+    listed = Listing(start, np.arange(p.size, dtype=np.int32), p, np.zeros(p.size), False)
+    is_terminal = np.arange(p.size) > 0
+    table = lay_out(listed.select(p > 0), is_terminal, 1.0, False)
+    given = GivenRewards(listed, None, np.zeros(p.size), is_terminal)
+    return Outcomes(table, p, is_terminal, Names.numbered(p.size, 1), given)
 
 
 def padded(array: Any, kind: type) -> Any:
@@ -256,6 +189,11 @@ def terminal_mask(terminal: ArrayLike | None, n_states: int) -> Bools:
     states = checks.numeric("terminal", given).ravel()
     valid = (states >= 0) & (states < n_states) & (states == np.floor(states))
     checks.require("terminal", given.ravel(), valid, f"a state number from 0 to {n_states - 1}")
+    if states.size == n_states > 2 and states.max() <= 1:
+        raise ValueError(
+            f"terminal has a 0 or a 1 for each of the {n_states} states, so it may be a mask or "
+            "state numbers. Give a mask as booleans, or each state's number once."
+        )
     mask[states.astype(int)] = True
     return mask
 
@@ -265,6 +203,16 @@ def availability(available: ArrayLike, shape: tuple[int, int]) -> Bools:
     mask = checks.finite("available", available, shape)
     checks.require("available", mask, (mask == 0) | (mask == 1), "True or False")
     return mask > 0
+
+
+def arrival_rewards(arrival: Any, names: Names) -> Floats:
+    """Return the checked `(S,)` rewards for entering each state."""
+    if arrival is None:
+        return np.zeros(len(names.states))
+    rewards = names.by_state("arrival", arrival)
+    limit = f"of size at most {MAX_REWARD:g}"
+    checks.require("arrival", rewards, np.abs(rewards) <= MAX_REWARD, limit)
+    return rewards
 
 
 def initial_distribution(initial: ArrayLike | None, is_terminal: Bools) -> Floats:
@@ -287,23 +235,23 @@ def check_actions(available: Bools, is_terminal: Bools, names: Names) -> None:
         )
 
 
-def _drop_impossible(listing: Listing, names: Names) -> Listing:
+def _check_probabilities(listing: Listing, names: Names) -> None:
     p = listing.probability
-    lowest = p.min(initial=1.0)
-    if not lowest >= 0:
+    if not p.min(initial=1.0) >= 0:
         bad = np.argmin(p >= 0)
         successor = names.states[listing.successor[bad] % len(names.states)]
         raise ValueError(
             f"The probability for {names.of_pair(listing.pair_of(bad))}, successor {successor!r} "
             f"is {p[bad]}. It must be a number from 0 to 1."
         )
-    return listing if lowest > 0 else listing.select(p > 0)
 
 
 def _check_rewards(listing: Listing, active: Bools, names: Names) -> None:
     valid = np.abs(listing.reward) <= MAX_REWARD
     if not listing.on_transitions:
         valid |= ~active
+    elif not valid.all():
+        valid |= np.isnan(listing.reward) & (listing.probability == 0)
     if not valid.all():
         bad = np.argmin(valid)
         pair = listing.pair_of(bad) if listing.on_transitions else bad
@@ -313,17 +261,27 @@ def _check_rewards(listing: Listing, active: Bools, names: Names) -> None:
         )
 
 
+def _fill_in_rewards(listing: Listing, unlisted: Listing | None, n_states: int) -> Listing:
+    """Give each listed outcome that has no reward the one that moved mass would earn there."""
+    if not listing.on_transitions or not np.isnan(listing.reward).any():
+        return listing
+    rule = Rule.of(listing if unlisted is None else listing.joined(unlisted), n_states)
+    by_rule = rule.reward(listing.pairs(), listing.successor)
+    return listing._replace(reward=np.where(np.isnan(listing.reward), by_rule, listing.reward))
+
+
 def _normalise(listing: Listing, active: Bools, names: Names) -> Listing:
     with np.errstate(over="ignore"):
         sums = np.where(active, listing.by_pair(np.add, listing.probability), 1.0)
     miss, widths = np.abs(sums - 1), np.diff(listing.start)
     if miss.max() > 1e-6:
-        bad = np.flatnonzero(miss > np.maximum(1e-6, _rounding_allowance(listing, widths)))
+        possible = listing.select(listing.probability > 0)
+        bad = np.flatnonzero(miss > np.maximum(1e-6, _rounding_allowance(possible)))
         if bad.size:
             others = f" So do those of {bad.size - 1:,} more pairs." if bad.size > 1 else ""
             remedy = (
                 "Add the missing successors or, if these are counts, divide them by their sum."
-                if widths[bad[0]]
+                if sums[bad[0]]
                 else "Give it successors, or mark it with available= or terminal=."
             )
             raise ValueError(
@@ -339,9 +297,10 @@ def _normalise(listing: Listing, active: Bools, names: Names) -> Listing:
     )
 
 
-def _rounding_allowance(listing: Listing, widths: Ints) -> Floats:
+def _rounding_allowance(listing: Listing) -> Floats:
     """Return how far from 1 each row could sum, were its entries rounded as they are written."""
     p = np.minimum(listing.probability, 2.0)
+    widths = np.diff(listing.start)
     digits = np.full(p.size, 17)
     for places in range(9, -1, -1):
         rounded = np.round(p, places)
@@ -352,8 +311,13 @@ def _rounding_allowance(listing: Listing, widths: Ints) -> Floats:
     return np.where((longest >= 3) | (all_equal & (widths > 1)), allowance, 0.0)
 
 
-def _only_ends(listing: Listing, active: Bools, n_states: int) -> Bools:
-    """Return the states all of whose outcomes end the episode with reward 0."""
-    reward = listing.reward if listing.on_transitions else listing.reward[listing.pairs()]
-    goes_on = listing.by_pair(np.maximum, (listing.successor < n_states) | (reward != 0)) > 0
+def _only_ends(listing: Listing, active: Bools, arrival: Floats) -> Bools:
+    """Return the states all of whose outcomes end the episode, and earn nothing."""
+    n_states = arrival.size
+    ends, successor = np.divmod(listing.successor, n_states)
+    # Staying in place as the episode ends is how a table says "terminal". It is no new arrival.
+    stays = successor == listing.pairs() // (active.size // n_states)
+    earns = (listing.rewards() != 0) | ((arrival[successor] != 0) & ~stays)
+    matters = ((ends == 0) | earns) & (listing.probability > 0)
+    goes_on = listing.by_pair(np.maximum, matters) > 0
     return np.asarray(active.reshape(n_states, -1).any(1) & ~goes_on.reshape(n_states, -1).any(1))

@@ -23,6 +23,8 @@ class Coverage:
         Draws for each pair.
     untried : list of (state, action)
         By name, the pairs of states that go on which have no draws, and so are not available.
+    unexplored : list of states
+        By name, those that a log never leaves. They have the lowest value that its rewards allow.
     unseen_mass : ndarray, shape (S, A)
         How much probability could lie in outcomes that no draw showed: an upper confidence limit
         on the Good-Turing estimate. It is about 3 / n where every outcome was drawn twice.
@@ -30,6 +32,7 @@ class Coverage:
 
     counts: Ints
     untried: list[tuple[Any, Any]]
+    unexplored: list[Any]
     unseen_mass: Floats
     _summary: str
 
@@ -41,7 +44,9 @@ def coverage(mdp: MDP, level: float = 0.95) -> Coverage:
     """Report how well the draws behind a model from a log, a simulator or `estimate` cover it."""
     from scipy.special import gammaincinv
 
-    counts, drawn, tried = draws_of(mdp), mdp._outcomes, mdp.available
+    counts = draws_of(mdp)
+    drawn = mdp._outcomes
+    tried = mdp.available & (counts > 0)
     singles = drawn.listing.by_pair(np.add, np.rint(outcome_counts(mdp)) == 1).reshape(counts.shape)
     limit = gammaincinv(singles + 1, checks.fraction("level", level)) / np.maximum(counts, 1)
     unseen = np.minimum(limit, 1.0) * tried
@@ -61,7 +66,14 @@ def coverage(mdp: MDP, level: float = 0.95) -> Coverage:
             f"Never tried, and so not available: {len(untried):,} pairs, such as state "
             f"{untried[0][0]!r}, action {untried[0][1]!r}."
         )
-    return Coverage(counts, untried, unseen, "\n".join(filter(None, lines)))
+    never_left = np.flatnonzero(~tried.any(axis=1) & ~drawn.terminal)
+    unexplored = [mdp.state_names[state] for state in never_left.tolist()]
+    if unexplored:
+        lines.append(
+            f"Never left, and so given the lowest value that the rewards allow: "
+            f"{len(unexplored):,} of the states, such as {unexplored[0]!r}."
+        )
+    return Coverage(counts, untried, unexplored, unseen, "\n".join(filter(None, lines)))
 
 
 def confidence_radius(mdp: MDP, delta: float = 0.05, *, n_outcomes: int | None = None) -> Floats:
@@ -71,6 +83,9 @@ def confidence_radius(mdp: MDP, delta: float = 0.05, *, n_outcomes: int | None =
     (Weissman and others, 2003), where `d` is its share of `delta`. A log's counts depend on what
     happened, so there the bound is made to hold for every `n` at once. Use it with
     ``support="all"``: no other divergence ball can reach an outcome that was never drawn.
+
+    The radii bound probabilities alone. They say nothing of rewards that were averaged or never
+    drawn, so for a log or a simulator the robust value is no guarantee.
 
     Parameters
     ----------

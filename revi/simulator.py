@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from revi import checks, outcomes
 from revi.draws import tally, to_outcomes
 from revi.kernels.compiling import Bools, Floats, Ints
+from revi.listing import Listing, check_size
 from revi.model import MDP
-from revi.outcomes import Listing, Names
+from revi.names import Names, checked_names
 from revi.progress import progress_bar
 
 MAX_DRAWS = 10**12
@@ -28,7 +29,7 @@ class Simulator:
         ``sample(state, action, n, rng)`` returns `n` independent draws, as ``(next_states,
         rewards)`` or ``(next_states, rewards, terminated)``. One number may stand for all `n`
         rewards or flags. It must take its randomness from `rng`, a NumPy Generator.
-    initial, terminal, available
+    initial, terminal, available, arrival
         As in `MDP.from_arrays`.
     rewards : {"mean", "distinct"}
         Average the rewards for each pair and successor, or make each an outcome of its own.
@@ -54,6 +55,7 @@ class Simulator:
         initial: ArrayLike | None = None,
         terminal: ArrayLike | None = None,
         available: ArrayLike | None = None,
+        arrival: Any = None,
         rewards: str = "mean",
         state_names: Sequence[Any] | None = None,
         action_names: Sequence[Any] | None = None,
@@ -67,17 +69,21 @@ class Simulator:
             checks.whole("n_actions", n_actions, 1),
         )
         self.state_names: Sequence[Any] = (
-            range(self.n_states) if state_names is None else tuple(state_names)
+            range(self.n_states)
+            if state_names is None
+            else checked_names("state_names", state_names)
         )
         self.action_names: Sequence[Any] = (
-            range(self.n_actions) if action_names is None else tuple(action_names)
+            range(self.n_actions)
+            if action_names is None
+            else checked_names("action_names", action_names)
         )
         self._names = Names(self.state_names, self.action_names)
         if tuple(map(len, self._names)) != shape:
             raise ValueError(
                 f"There must be {shape} state and action names, not {tuple(map(len, self._names))}."
             )
-        outcomes.check_size(self._names)
+        check_size(self._names)
         self._sample, self.discount = sample, checks.discount(discount)
         self._rewards = checks.one_of("rewards", rewards, ("mean", "distinct"))
         is_terminal = outcomes.terminal_mask(terminal, self.n_states)
@@ -87,10 +93,16 @@ class Simulator:
         outcomes.check_actions(offered, is_terminal, self._names)
         self.terminal, self.available = np.flatnonzero(is_terminal), offered & ~is_terminal[:, None]
         self.initial = outcomes.initial_distribution(initial, is_terminal)
+        self.arrival = outcomes.arrival_rewards(arrival, self._names)
 
     @staticmethod
     def from_gymnasium(
-        env_or_id: Any, *, discount: float, rewards: str = "mean", **options: Any
+        env_or_id: Any,
+        *,
+        discount: float,
+        arrival: Any = None,
+        rewards: str = "mean",
+        **options: Any,
     ) -> Simulator:
         """Return a simulator that steps a copy of a real environment, from any state.
 
@@ -101,12 +113,21 @@ class Simulator:
         """
         from revi.io.stepping import describe
 
-        return Simulator(**describe(env_or_id, **options), discount=discount, rewards=rewards)
+        return Simulator(
+            **describe(env_or_id, **options), discount=discount, arrival=arrival, rewards=rewards
+        )
 
     def sample(
         self, state: int, action: int, n: int, rng: np.random.Generator
     ) -> tuple[Ints, Floats, Bools]:
         """Return `n` checked draws: next states, rewards, and whether each ends the episode."""
+        successor, reward, ends = self._checked_draws(state, action, n, rng)
+        return successor, reward + self.arrival[successor], ends
+
+    def _checked_draws(
+        self, state: int, action: int, n: int, rng: np.random.Generator
+    ) -> tuple[Ints, Floats, Bools]:
+        """Return draws whose rewards are without `arrival`."""
         pair = self._checked_pair(state, action)
         n, where = checks.whole("n", n, 1, checks.MAX_CELLS), f"for {self._names.of_pair(pair)}"
         drawn = self._sample(int(state), int(action), n, rng)
@@ -161,7 +182,9 @@ class Simulator:
         pair = np.repeat(pairs, [row.shape[1] for row in rows])
         draws = Listing.of_columns(self._names, pair, successor.astype(np.int32), count, reward)
         options = {"discount": self.discount, "terminal": self.terminal, "initial": self.initial}
-        return MDP(to_outcomes(draws, variance, self._names, "simulator", **options))
+        return MDP(
+            to_outcomes(draws, variance, self._names, "simulator", arrival=self.arrival, **options)
+        )
 
     def _tally(
         self, state: int, action: int, n_samples: int, rng: np.random.Generator, bar: Any
@@ -171,7 +194,7 @@ class Simulator:
         while done < n_samples:
             # Batches start small, so that a slow simulator shows progress.
             n = min(n_samples - done, max(5_000, min(done, _BATCH), seen.shape[1]))
-            successor, reward, ends = self.sample(state, action, n, rng)
+            successor, reward, ends = self._checked_draws(state, action, n, rng)
             batch = [successor + self.n_states * ends, np.ones(n), reward, np.zeros(n)]
             successors, counts, rewards, variances = np.concatenate([seen, batch], axis=1)
             distinct, code = np.unique(successors, return_inverse=True)

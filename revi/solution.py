@@ -9,8 +9,9 @@ from typing import Any
 from revi.balls.base import Ball
 from revi.balls.nominal import checked_ball
 from revi.kernels.compiling import Floats
+from revi.listing import Listing
 from revi.model import MDP
-from revi.outcomes import Listing, validate
+from revi.outcomes import validate
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +73,7 @@ class Solution:
         _, pair, successor, mass, reward = ball._worst_rows(mdp, self._next_values)
         known = mdp._outcomes
         listing = Listing.of_columns(known.names, pair, successor, mass, reward)
+        listing = listing.select(listing.probability > 0)
         worst = validate(listing, known.names, discount=mdp.discount, terminal=mdp.terminal)
         return MDP(replace(worst, initial=known.initial))
 

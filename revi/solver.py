@@ -13,10 +13,11 @@ from revi.balls.base import Ball
 from revi.kernels import bands, jobs, newton, pacing, team
 from revi.kernels.backups import Estimates
 from revi.kernels.chain import Chain
-from revi.kernels.compiling import Floats, Ints
+from revi.kernels.compiling import EPSILON, Floats, Ints
 from revi.kernels.jobs import Workspace
 from revi.kernels.newton import Result
 from revi.kernels.proof import Goal
+from revi.kernels.rows import UNDERFLOW
 from revi.model import MDP
 
 METHODS = {
@@ -38,13 +39,23 @@ def make_goal(
     anchored: bool = False,
 ) -> Goal:
     """Return the kernel's settings."""
+    mdp = ball._opened(mdp)
+    rewards = ball._reward_size(mdp)
+    moves_mass = bool(ball._most_moved(1))
+    given = mdp._outcomes.given
+    slack = UNDERFLOW if rewards else 0.0
+    if moves_mass:  # Destinations are ranked by a sum with their own part of the reward.
+        own_parts = np.abs(given.arrival) + np.abs(np.nan_to_num(given.rule.entering))
+        slack += 2 * EPSILON * own_parts.max()
     return Goal(
         optimise=optimise,
         tol=tol,
         method=METHODS[method],
         anchored=anchored or mdp._table.has_end or bool(mdp._outcomes.terminal.any()),
-        reward_size=mdp._outcomes.reward_size,
-        roundings=5.0 if mdp._table.outcome_reward.size else 1.0,
+        reward_size=rewards,
+        least_reward=mdp._outcomes.least_reward,
+        roundings=5.0 if mdp._table.outcome_reward.size or moves_mass else 1.0,
+        slack=slack,
         cost=ball._cost(mdp),
         room=max(mdp.n_outcomes, 250_000),
     )
@@ -123,6 +134,7 @@ def run(
     start: Floats | None = None,
 ) -> tuple[Floats, Any, Result]:
     """Return the optimal values and policy, or the values of the given policy."""
+    mdp = ball._opened(mdp)
     work = mdp.n_outcomes * goal.cost
     threads = max(1, min(threads, work // _WORK_FOR_A_THREAD))
     slices = work * (20 if ball.rectangular == "state" else 1) // _WORK_IN_A_BLOCK + 1
@@ -137,7 +149,9 @@ def run(
         for scratch in scratches[1:]
     ]
     if shifts:  # Compile on this thread, which Ctrl-C reaches.
-        solve(scratches[0]._replace(meter=np.ones(2, np.int64)), goal, False)
+        idle = scratches[0]._replace(meter=team.new_meter())
+        team.cancel([idle.meter])
+        solve(idle, goal, False)
     with team.helpers(shifts, [scratch.meter for scratch in scratches]):
         result = Result(*solve(scratches[0], goal, True))
     if policy is None:
@@ -153,8 +167,9 @@ def check_result(tol: float, result: Result) -> None:
     """Raise unless a solve met its tolerance, where 0 is the default one."""
     if not result.converged and not result.error_bound <= 8 * result.provable:
         raise ValueError(
-            f"The solver stopped making progress at an error bound of {result.error_bound:.2g}. "
-            "Pass that as tol, or lower the discount."
+            f"The solver stopped making progress at an error bound of {result.error_bound:.2g}: "
+            "the discount is too near 1 for double precision, given how slowly the worst case "
+            "mixes. Lower the discount, or pass that bound as tol."
         )
     check_reachable(tol or math.inf, result.error_bound, max(result.provable, result.error_bound))
 

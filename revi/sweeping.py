@@ -14,7 +14,7 @@ from revi.balls.base import Ball
 from revi.balls.nominal import checked_ball
 from revi.kernels import sweeps
 from revi.kernels.compiling import EPSILON, Floats
-from revi.kernels.rows import DUAL_ROUNDINGS
+from revi.kernels.rows import DUAL_ROUNDINGS, UNDERFLOW
 from revi.model import MDP, checked_model
 from revi.solution import Solution
 
@@ -72,9 +72,11 @@ def value_iteration(
         bound = math.inf
     elif iterations:
         change = mdp.discount * np.abs(values - previous).max()
-        bound = (change + _rounding(mdp, size) + result.limits[1]) / (1 - mdp.discount)
+        bound = (change + _rounding(mdp, kernel_ball, size) + result.limits[1]) / (1 - mdp.discount)
     else:
-        bound = size + (mdp._outcomes.reward_size + _rounding(mdp, size)) / (1 - mdp.discount)
+        bound = size + (
+            kernel_ball._reward_size(kernel_ball._opened(mdp)) + _rounding(mdp, kernel_ball, size)
+        ) / (1 - mdp.discount)
     q_values = result.q_values.reshape(n_states, -1)
     if kernel_ball.rectangular == "state" and iterations:
         q_values = pair_values(mdp, kernel_ball, previous)
@@ -105,11 +107,12 @@ def evaluate_ahead(
     """Return the worst case of a checked policy over `horizon` steps."""
     kernel_ball = checked_ball(ball)
     iterates = make_iterates(mdp, kernel_ball)
+    opened = kernel_ball._opened(mdp)
     run = partial(
         sweeps.value_iteration,
-        kernel_ball._bind(mdp),
-        mdp._table,
-        kernel_ball._scratch(mdp),
+        kernel_ball._bind(opened),
+        opened._table,
+        kernel_ball._scratch(opened),
         kernel_ball._cost(mdp),
     )
     for now in policy[::-1] if by_step else [policy]:
@@ -182,6 +185,7 @@ def _sweep(
     in_place: bool = False,
     **replaced: Any,
 ) -> sweeps.Iterates:
+    mdp = ball._opened(mdp)
     parameters = ball._bind(mdp)
     iterates = make_iterates(mdp, ball, start, traced, policies)._replace(**replaced)
     sweeps.value_iteration(
@@ -194,7 +198,7 @@ def _over_horizon(
     mdp: MDP, ball: Ball | None, last: sweeps.Iterates, policy: Any, horizon: int, given: Any
 ) -> Solution:
     steps = horizon if mdp.discount == 1 else min(horizon, 1 / (1 - mdp.discount))
-    bound = steps * (_rounding(mdp, last.limits[0]) + last.limits[1])
+    bound = steps * (_rounding(mdp, checked_ball(ball), last.limits[0]) + last.limits[1])
     return Solution(
         mdp,
         ball,
@@ -208,11 +212,14 @@ def _over_horizon(
     )
 
 
-def _rounding(mdp: MDP, size: float) -> float:
+def _rounding(mdp: MDP, ball: Ball, size: float) -> float:
     """Bound the rounding in one backup of values of this size, and the loss from a tie."""
-    rewards = mdp._outcomes.reward_size
-    span = 2 * size + (2 * rewards if mdp._table.outcome_reward.size else 0.0)
-    return EPSILON * (
+    mdp = ball._opened(mdp)
+    rewards = ball._reward_size(mdp)
+    rewards_vary = mdp._table.outcome_reward.size or ball._most_moved(1)
+    span = 2 * size + (2 * rewards if rewards_vary else 0.0)
+    underflow = UNDERFLOW if size or rewards else 0.0
+    return underflow + EPSILON * (
         (8 + mdp._outcomes.widest + mdp.n_actions) * (size + rewards)
         + (DUAL_ROUNDINGS + mdp._outcomes.widest) * span
     )

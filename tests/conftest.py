@@ -1,9 +1,7 @@
 import matplotlib
-import mpmath
 from hypothesis import HealthCheck, settings
 
 matplotlib.use("Agg")
-mpmath.mp.dps = 45
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -1,8 +1,6 @@
-"""Slow, obvious references. They share no code with `revi`."""
+"""Each ball by its definition, for CVXPY. It shares no code with `revi`."""
 
 import cvxpy as cp
-import mpmath
-import numpy as np
 
 
 def constraints(kind, q, p, radius, distance=None):
@@ -18,7 +16,7 @@ def constraints(kind, q, p, radius, distance=None):
         return [q >= (1 - radius) * p]
     if kind == "cvar":
         return [q <= p / radius]
-    inside = [] if kind == "tv-all" or p.all() else [q[p == 0] == 0]
+    inside = [] if kind in ("tv-all", "tv-listed") or p.all() else [q[p == 0] == 0]
     if kind == "none":
         return [q == p]
     if kind == "interval":
@@ -52,61 +50,3 @@ def convex_shared(kind, P, R, v, radius, policy=None):
     rules += [row[p == 0] == 0 for row, p in zip(q, P) if kind != "tv-all" and not p.all()]
     goal = cp.max(q_values) if policy is None else policy @ q_values
     return cp.Problem(cp.Minimize(goal), rules).solve(solver=cp.CLARABEL)
-
-
-def exact_worst_case(kind, p, v, radius, floor=None):
-    """The worst case as an mpmath number, from the primal side, at the current precision."""
-    lowest_anywhere = mpmath.mpf(min(v) if floor is None else floor)
-    rows = sorted((mpmath.mpf(x), mpmath.mpf(w)) for x, w in zip(v, p) if w > 0)
-    x, total = [row[0] for row in rows], mpmath.fsum(row[1] for row in rows)
-    w, c = [row[1] / total for row in rows], mpmath.mpf(radius)
-    mean, span = mpmath.fdot(w, x), x[-1] - x[0]
-    if kind == "none":
-        return mean
-    if kind == "contamination":
-        return (1 - c) * mean + c * lowest_anywhere
-    if kind in ("tv", "tv-all"):
-        for value, mass in zip(x[::-1], w[::-1]):
-            moved = min(mass, c)
-            mean = mean - moved * (value - (x[0] if kind == "tv" else lowest_anywhere))
-            c = c - moved
-        return mean
-    if kind in ("cvar", "interval"):
-        q = [0 if kind == "cvar" else max(mass - c, 0) for mass in w]
-        for i, mass in enumerate(w):
-            q[i] += min((mass / c if kind == "cvar" else mass + c) - q[i], 1 - mpmath.fsum(q))
-        return mpmath.fdot(q, x)
-    if span == 0 or c == 0:
-        return mean
-
-    def tilted(steepness):
-        u = [steepness * (value - x[0]) / span for value in x]
-        q = [mass * (mpmath.exp(-t) if kind == "kl" else max(1 - t, 0)) for mass, t in zip(w, u)]
-        total = mpmath.fsum(q)
-        return [mass / total for mass in q]
-
-    def is_inside(q):
-        if kind == "kl":
-            return mpmath.fsum(a * mpmath.log(a / b) for a, b in zip(q, w) if a > 0) <= c
-        return mpmath.fsum((a - b) ** 2 / b for a, b in zip(q, w)) <= c
-
-    low, high = mpmath.mpf(-120), mpmath.mpf(60)
-    for _ in range(mpmath.mp.prec // 2):
-        middle = (low + high) / 2
-        low, high = (middle, high) if is_inside(tilted(mpmath.exp(middle))) else (low, middle)
-    return mpmath.fdot(tilted(mpmath.exp(low)), x)
-
-
-def backup(kind, radius, P, R, discount, values, terminal=()):
-    """The (S, A) backup of dense arrays in mpmath numbers. R is on pairs or on transitions."""
-    R = np.broadcast_to(R[..., None] if R.ndim == 2 else R, P.shape)
-    ahead = [discount * mpmath.mpf(value) for value in values]
-    Q = np.zeros(P.shape[:2], object)
-    for state, action in np.ndindex(Q.shape):
-        if state not in terminal:
-            p, rewards = P[state, action], R[state, action]
-            worth = [reward + value for reward, value in zip(rewards, ahead)]
-            Q[state, action] = exact_worst_case(
-                kind, p, worth, radius, rewards[p > 0].min() + min(ahead)
-            )
-    return Q

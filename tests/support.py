@@ -6,13 +6,15 @@ import pytest
 import revi
 
 DIVERGENCES = ["tv", "tv-all", "chi2", "kl"]
-PAIRWISE = ["none", *DIVERGENCES, "contamination", "interval", "cvar", "wasserstein"]
+PAIRWISE = ["none", *DIVERGENCES, "tv-listed", "contamination", "interval", "cvar", "wasserstein"]
 SHARED = [f"shared-{kind}" for kind in DIVERGENCES]
 
 
 def each(kinds):
     """Run a test for each kind of ball. One worker takes all of a kind, and so compiles it once."""
-    groups = [pytest.mark.xdist_group(kind.removesuffix("-all")) for kind in kinds]
+    groups = [
+        pytest.mark.xdist_group(kind.removesuffix("-all").removesuffix("-listed")) for kind in kinds
+    ]
     return pytest.mark.parametrize(
         "kind", [pytest.param(k, marks=g) for k, g in zip(kinds, groups)]
     )
@@ -29,6 +31,7 @@ def make_ball(kind, radius=0.1, n_states=None):
         "none": lambda: None,
         "tv": lambda: revi.TV(radius, support="nominal", **options),
         "tv-all": lambda: revi.TV(radius, **options),
+        "tv-listed": lambda: revi.TV(radius, support="listed", **options),
         "chi2": lambda: revi.Chi2(radius, **options),
         "kl": lambda: revi.KL(radius, **options),
         "contamination": lambda: revi.Contamination(parameter(kind, radius)),

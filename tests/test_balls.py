@@ -1,7 +1,7 @@
 """One suite of properties, for every ball."""
 
 import cvxpy as cp
-import mpmath
+import exact
 import naive
 import numpy as np
 import pytest
@@ -81,7 +81,7 @@ def hard_rows(draw):
     p = rng.dirichlet(np.ones(n))
     v = np.sort(rng.random(n) ** draw(st.sampled_from([1, 30])))
     rare = draw(st.sampled_from([slice(0), slice(1), slice(-1, None), slice(1, None), slice(-1)]))
-    p[rare] *= draw(st.sampled_from([1e-6, 1e-15, 1e-40]))
+    p[rare] *= draw(st.sampled_from([1e-6, 1e-15, 1e-17, 1e-40, 1e-300]))
     if draw(st.booleans()):
         v[1] = v[0] + draw(st.sampled_from([0.0, 1e-15, 1e-9]))
     order = rng.permutation(n)
@@ -98,11 +98,11 @@ def hard_rows(draw):
 @given(hard_rows())
 def test_hard_rows_stay_within_the_rounding_that_the_error_bound_allows(kind, row):
     p, v, radius = row
-    with mpmath.workdps(75):
-        exact = float(naive.exact_worst_case(kind, p, v, parameter(kind, radius)))
+    floor = v.min() if kind in ("tv-all", "contamination") else None
+    right = float(exact.worst_case(kind, exact.Row(p, v, floor), parameter(kind, radius)))
     allowed = 2.3e-16 * ((24 + p.size) * np.ptp(v) + np.abs(v).max())
     ball = make_ball(kind, radius)
-    assert abs(ball.worst_case(p, v)[0] - exact) <= allowed
+    assert abs(ball.worst_case(p, v)[0] - right) <= allowed
 
     # The same row in a second sweep, warm from other values: state 0 leads to states 1..n.
     n, P = p.size, np.zeros((2 * p.size + 1, 1, 2 * p.size + 1))
@@ -114,7 +114,7 @@ def test_hard_rows_stay_within_the_rounding_that_the_error_bound_allows(kind, ro
     warm = revi.value_iteration(
         mdp, ball.with_radius(radii), iterations=2, start=np.r_[v.max(), v[::-1], v]
     )
-    assert abs(warm.values[0] - exact) <= allowed
+    assert abs(warm.values[0] - right) <= allowed
 
 
 @each(["chi2", "kl"])
@@ -122,8 +122,8 @@ def test_hard_rows_stay_within_the_rounding_that_the_error_bound_allows(kind, ro
 def test_an_outcome_at_the_edge_of_doubles_still_counts(kind, rare):
     radius = {"chi2": min(0.25 / rare, 1e300), "kl": -0.5 * np.log(rare)}[kind]
     value = make_ball(kind, radius).worst_case([rare, 1.0], [0.0, 1.0])[0]
-    q = 1 - mpmath.mpf(value)
-    used = q**2 / rare if kind == "chi2" else q * mpmath.log(q / rare) + (1 - q) * mpmath.log(1 - q)
+    q, rare, radius = 1 - exact.number(value), exact.number(rare), exact.number(radius)
+    used = q**2 / rare if kind == "chi2" else q * (q / rare).ln() + (1 - q) * (1 - q).ln()
     assert float(used / radius) == pytest.approx(1, rel=1e-3 if value > 0.99 else 1e-11)
 
 
@@ -152,7 +152,7 @@ HALVES = np.full((2, 1, 2), 0.5)
         (lambda: revi.KL([[0.1], [np.nan]]), r"radius\[1, 0\] is nan"),
         (lambda: revi.Chi2(np.ones(2)), r"shape \(2, 1\)"),
         (lambda: revi.Chi2(np.ones((2, 1)), rectangular="state"), r"shape \(2,\)"),
-        (lambda: revi.TV(0.1, support="some"), "'all', 'nominal'"),
+        (lambda: revi.TV(0.1, support="some"), "'all', 'listed', 'nominal'"),
         (lambda: revi.Contamination(1.5), "at most 1"),
         (lambda: revi.CVaR(0), "level is 0.0"),
         (lambda: revi.CVaR(1.01), "at most 1"),

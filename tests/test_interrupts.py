@@ -52,7 +52,7 @@ def test_ctrl_c_stops_a_kernel_and_leaves_it_usable(call):
 
 # A timer's signal lands anywhere in a call: in the kernel, or as its arguments or result cross.
 STORM = """
-import random, signal, revi
+import random, signal, time, revi
 
 lake = revi.MDP.from_gymnasium("FrozenLake-v1", discount=0.9)
 calls = [
@@ -72,6 +72,7 @@ for call in calls:
             signal.setitimer(signal.ITIMER_REAL, random.uniform(1e-5, 2e-3))
             while signal.getitimer(signal.ITIMER_REAL)[0]:
                 assert (call() == right).all()
+            time.sleep(0.1)  # The signal is on its way.
         except KeyboardInterrupt:
             pass
 print("alive")

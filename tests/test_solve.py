@@ -1,14 +1,24 @@
 import re
+from functools import partial
 
-import mpmath
-import naive
+import exact
+import hostile
 import numpy as np
 import pytest
 import quantecon
 from benchmarks import shapes
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PAIRWISE, SHARED, each, make_ball, parameter, random_arrays, random_model
+from support import (
+    PAIRWISE,
+    SHARED,
+    each,
+    line_distance,
+    make_ball,
+    parameter,
+    random_arrays,
+    random_model,
+)
 
 import revi
 
@@ -22,50 +32,26 @@ def problems(draw):
     )
     if draw(st.booleans()):  # Ties.
         P[:, -1], R = P[:, 0], R.round()
-    R = (R - draw(st.sampled_from([0.0, 0.5, 1.0]))) * draw(st.sampled_from([1e-9, 1.0, 1e9]))
+    R = (R - draw(st.sampled_from([0.0, 0.5, 1.0]))) * draw(
+        st.sampled_from([1e-300, 1e-9, 1.0, 1e9])
+    )
     discount = draw(st.sampled_from([0.0, 0.5, 0.95, 0.999, 0.99999]))
     return P, R, discount, draw(st.sampled_from([[], [0]])), draw(st.sampled_from([0.0, 0.05, 0.6]))
 
 
-def polished(kind, radius, problem, solution, policy=None):
-    """Return bounds on the exact values, from Newton steps and one last backup in 45 digits."""
-    P, R, discount, terminal, _ = problem
-    states, values = np.arange(len(P)), np.array([mpmath.mpf(value) for value in solution.values])
-    chain = (
-        solution.worst_case_model()
-        .to_arrays()[0]
-        .toarray()
-        .reshape(P.shape)[states, solution.policy]
-    )
-    chain[terminal] = 0
-    low, high = np.full(len(P), -np.inf, object), np.full(len(P), np.inf, object)
-    for _ in range(3):
-        Q = naive.backup(kind, radius, P, R, discount, values, terminal)
-        backed_up = Q.max(1) if policy is None else Q[states, policy]
-        change, reach = backed_up - values, mpmath.mpf(discount) / (1 - mpmath.mpf(discount))
-        low = np.maximum(low, backed_up + reach * change.min())
-        high = np.minimum(high, backed_up + reach * change.max())
-        if (high - low).max() <= 1e-3 * solution.error_bound:
-            break
-        values = values + np.linalg.solve(np.eye(len(P)) - discount * chain, change.astype(float))
-    return low, high
-
-
-@each(PAIRWISE[:-1])
-@settings(max_examples=30)
+@each(PAIRWISE + SHARED)
+@settings(max_examples=15)
 @given(problems())
 def test_the_error_bound_holds_against_exact_arithmetic(kind, problem):
     P, R, discount, terminal, radius = problem
     mdp = revi.MDP.from_arrays(P, R, discount=discount, terminal=terminal)
-    ball = make_ball(kind, radius)
-    best = revi.solve(mdp, ball)
-    low, high = polished(kind, parameter(kind, radius), problem, best)
-    assert (high - best.values).max() <= best.error_bound + 1e-30
-    assert (best.values - low).max() <= best.error_bound + 1e-30
-    followed = revi.evaluate(mdp, best.policy, ball)
-    attained = polished(kind, parameter(kind, radius), problem, followed, best.policy)[0]
-    assert (high - attained).max() <= 2 * best.error_bound + 1e-30
-    assert (followed.values - attained).max() <= followed.error_bound + 1e-30
+    if R.ndim == 3 and not R[(P == 0) & mdp.available[..., None]].any():
+        R = np.where(P > 0, R, np.nan)
+    model = exact.Model.of_arrays(P, R, discount, terminal)
+    backup = partial(model.backup, kind, parameter(kind, radius), distance=line_distance(len(P)))
+    best = revi.solve(mdp, make_ball(kind, radius, len(P)))
+    assert hostile.value_excess(model.enclosures(backup, best.values), best) == 0
+    assert hostile.loss_excess(model, backup, best) == 0
 
 
 @each(PAIRWISE + SHARED)
@@ -77,7 +63,7 @@ def test_a_rough_solve_is_within_its_bound_of_a_fine_one(kind, problem, share):
     ball = make_ball(kind, radius, len(P))
     fine, scale = revi.solve(mdp, ball), np.abs(R).max() / (1 - discount)
     assert fine.error_bound <= max(
-        1e-6 * min(1, np.abs(fine.values).max()), 2e-13 * scale / (1 - discount)
+        1e-6 * min(1, np.abs(fine.values).max()), (2e-13 * scale + 2e-306) / (1 - discount)
     )
     rough = revi.solve(mdp, ball, tol=share * scale + 1e-300)
     slack = rough.error_bound + fine.error_bound
@@ -116,7 +102,7 @@ SMALL_SHAPES = {
 }
 
 
-@each([*PAIRWISE[:-1], *SHARED])
+@each([kind for kind in PAIRWISE + SHARED if kind != "wasserstein"])  # It costs S for each outcome.
 @pytest.mark.parametrize("shape", SMALL_SHAPES)
 def test_awkward_shapes_reach_the_fixed_point(kind, shape):
     P, R, discount = SMALL_SHAPES[shape]()

@@ -1,28 +1,39 @@
-import naive
+import exact
 import numpy as np
 import pytest
-from support import PAIRWISE, SHARED, each, make_ball, parameter, random_arrays, random_model
+from support import (
+    PAIRWISE,
+    SHARED,
+    each,
+    line_distance,
+    make_ball,
+    parameter,
+    random_arrays,
+    random_model,
+)
 
 import revi
 
-WITH_REFERENCE = PAIRWISE[:-1]
-
 
 def slow_backup(kind, P, R, values, terminal=()):
-    return naive.backup(kind, parameter(kind, 0.2), P, R, 0.9, values, terminal).astype(float)
+    model, Q = exact.Model.of_arrays(P, R, 0.9, terminal), np.zeros(P.shape[:2])
+    values = [exact.number(value) for value in values]
+    for pair in model.pairs:
+        Q[pair] = model.q_value(kind, parameter(kind, 0.2), pair, values, line_distance(len(P)))
+    return Q
 
 
-@each(WITH_REFERENCE)
+@each(PAIRWISE)
 @pytest.mark.parametrize("on_transitions", [False, True])
 def test_value_iteration_is_algorithm_1_step_for_step(kind, on_transitions):
     P, R = random_arrays(0, on_transitions=on_transitions)
     mdp = revi.MDP.from_arrays(P, R - 0.4, discount=0.9, terminal=[5])
-    run = revi.value_iteration(mdp, make_ball(kind, 0.2), iterations=3, trace=True)
+    run = revi.value_iteration(mdp, make_ball(kind, 0.2, 6), iterations=3, trace=True)
     values = np.zeros(6)
     for k in range(3):
         assert run.trace[k] == pytest.approx(values, abs=1e-13)
         Q = slow_backup(kind, P, R - 0.4, values, terminal=[5])
-        assert revi.bellman(mdp, make_ball(kind, 0.2), values) == pytest.approx(Q, abs=1e-13)
+        assert revi.bellman(mdp, make_ball(kind, 0.2, 6), values) == pytest.approx(Q, abs=1e-13)
         values = Q.max(1)
     assert run.q_values == pytest.approx(Q, abs=1e-13)
     assert run.policy.tolist() == Q.argmax(1).tolist()
@@ -37,7 +48,9 @@ def test_in_place_sweeps_see_earlier_states_new_values(kind):
     for state in [*range(6), *range(6)]:
         values[state] = slow_backup(kind, P, R, values)[state].max()
     mdp = revi.MDP.from_arrays(P, R, discount=0.9)
-    run = revi.value_iteration(mdp, make_ball(kind, 0.2), iterations=2, start=start, in_place=True)
+    run = revi.value_iteration(
+        mdp, make_ball(kind, 0.2, 6), iterations=2, start=start, in_place=True
+    )
     assert run.values == pytest.approx(values, abs=1e-13)
 
 

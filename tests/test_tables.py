@@ -61,9 +61,7 @@ VARIANTS = {
         *(",".join(f'"{cell}"' for cell in line.split(",")) for line in [HEADER, *ROWS])
     ),
     "typed numbers": CLEAN.replace("0.25", "25%").replace("0.75", "3/4").replace("-2", "\u22122"),
-    "split outcome": CLEAN.replace(
-        "3,go,10,1,1250", "3,go,10,0.5,1250\n3,go,10,0.5,1250\n3,go,3,0,9"
-    ),
+    "split outcome": CLEAN.replace("3,go,10,1,1250", "3,go,10,0.5,1250\n3,go,10,0.5,1250"),
 }
 
 
@@ -186,7 +184,7 @@ def test_saved_models_read_back_the_same(tmp_path):
     )
     for mdp, name in zip(models, ["a.csv", "b.tsv", "c.csv", "d.csv"]):
         mdp.to_table(tmp_path / name)
-        again = revi.MDP.from_table(tmp_path / name, discount=0.9, initial=mdp.initial)
+        again = revi.MDP.from_table(tmp_path / name, discount=0.9)
         assert content(again) == content(mdp)
         assert (
             revi.solve(again, revi.TV(0.1)).values.tolist()
@@ -280,8 +278,8 @@ def test_a_log_gives_frequencies_counts_and_coverage(read):
 
 
 def test_a_state_that_a_log_never_leaves_must_be_settled(read):
-    with pytest.raises(ValueError, match="State 'c' has no action.*terminal="):
-        read(LOG + "b,x,0,c,0,0\n", revi.MDP.from_transitions)
+    with pytest.raises(ValueError, match="state 'c' and never leaves.*terminal="):
+        read(lines("state,action,reward,next_state", "b,x,0,c"), revi.MDP.from_transitions)
     assert read(
         LOG + "b,x,0,c,0,0\n", revi.MDP.from_transitions, terminal="c"
     ).terminal.tolist() == [2, 3]

@@ -15,7 +15,6 @@ from revi.kernels.sweeps import worst_rows
 from revi.model import MDP
 from revi.outcomes import single_row
 
-TINY_SPAN = 1e-300  # Values closer than this count as equal: its reciprocal could overflow.
 SomeBall = TypeVar("SomeBall", bound="Ball")
 
 
@@ -97,6 +96,15 @@ class Ball:
         """Return the fields of `_parameters` that follow the radius."""
         return ()
 
+    def _opened(self, mdp: MDP) -> MDP:
+        """Return the model to back up: the same, unless the ball adds outcomes to its rows."""
+        return mdp
+
+    def _reward_size(self, mdp: MDP) -> float:
+        """Return the largest absolute reward that a backup can meet."""
+        outcomes = mdp._outcomes
+        return outcomes.given.size if self._most_moved(1) else outcomes.reward_size
+
     def _most_moved(self, width: Any) -> Any:
         """Return how many states outside a row of this width its worst case may reach."""
         return 0
@@ -130,6 +138,7 @@ class Ball:
 
     def _worst_rows(self, mdp: MDP, values: Floats) -> tuple[Any, ...]:
         """Return each pair's Q, then the pair, successor, mass and reward of its worst outcomes."""
+        mdp = self._opened(mdp)
         table = mdp._table
         widths = table.start[1:] - table.start[:-1]
         room = int((widths + self._most_moved(widths) * (widths > 0)).sum())

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from revi.balls.base import TINY_SPAN, Divergence
+from revi.balls.base import Divergence
 from revi.kernels.compiling import Floats, Ints, implements, inlined, kernel
 from revi.kernels.lanes import LANES, greatest, load, maximum, repeat, store, total, where
-from revi.kernels.rows import Row, dual, tilt
+from revi.kernels.rows import TINY_SPAN, Row, dual, tilt
 from revi.kernels.sharing import SharedSmooth
 
 
@@ -59,8 +59,9 @@ class _Kept(NamedTuple):
 
 @inlined
 def _is_accurate(square: float, variance: float, slack: float) -> bool:
-    """Say whether the variance, a difference, is still good for `sqrt(variance * slack)`."""
-    return square <= 2 * variance or square * square * slack <= 64 * variance
+    """Say whether the variance, a difference, is still good for the value and the price."""
+    has_digits = square <= 1e6 * variance
+    return square <= 2 * variance or (has_digits and square * square * slack <= 64 * variance)
 
 
 @implements(dual, Chi2Parameters)

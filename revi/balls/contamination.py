@@ -8,20 +8,26 @@ from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.balls.base import Ball
+from revi.balls.moving import moves_of
 from revi.balls.nominal import mean_above
 from revi.kernels.compiling import Floats, Ints, implements
 from revi.kernels.lanes import LANES, load, store
+from revi.kernels.moves import Moves, Moving, cheapest_move, put_down
 from revi.kernels.rows import Row, dual, tilt
+from revi.model import MDP
 
 
-class ContaminationParameters(NamedTuple):
+class _Fields(NamedTuple):
     radius: Floats
+    moves: Moves
+
+
+class ContaminationParameters(_Fields, Moving):
+    pass
 
 
 class Contamination(Ball):
     """The distributions ``(1 - radius) * p + radius * any distribution over the states``.
-
-    Mass that moves earns the pair's lowest reward.
 
     Parameters
     ----------
@@ -41,14 +47,18 @@ class Contamination(Ball):
         checks.require("radius", array, array <= 1, "at most 1, since it is a probability")
         return array
 
+    def _extras(self, mdp: MDP) -> tuple[Any, ...]:
+        return (moves_of(mdp, "all"),)
+
     def _most_moved(self, width: Any) -> Any:
         return 1
 
 
 @implements(dual, ContaminationParameters)
 def _dual(ball: ContaminationParameters, row: Row, radius: float, hint: float) -> Any:
-    above = (1 - radius) * mean_above(row, row.lowest) - radius * (row.lowest - row.outlook.floor)
-    return row.lowest + above, 0.0, hint
+    floor, destination = cheapest_move(ball.moves, row)
+    above = (1 - radius) * mean_above(row, row.lowest) - radius * (row.lowest - floor)
+    return row.lowest + above, 0.0, hint, destination
 
 
 @implements(tilt, ContaminationParameters)
@@ -57,5 +67,4 @@ def _tilt(
 ) -> int:
     for j in range(0, row.size, LANES):
         store(q, j, load(row.p, j) * (1 - radius))
-    q[row.size], to[row.size] = radius, row.outlook.floor_state
-    return row.size + 1
+    return put_down(row, radius, answer[3], q, to)

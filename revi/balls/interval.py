@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from revi.kernels.lanes import load, maximum, minimum, where
 from revi.kernels.quantile import Bounded, bounds
 from revi.kernels.rows import Row
 from revi.model import MDP, checked_model
-from revi.outcomes import padded
+from revi.outcomes import lay_out, listing_of, padded
 
 _EMPTY = "hold no distribution: their sums are {:.12g} and {:.12g}. Widen them to hold 1"
 _SLACK = 1e-9  # By how much rounding may make bounds miss a sum of 1.
@@ -35,7 +36,8 @@ class IntervalParameters(_Bounds, Bounded):
 class Interval(Ball):
     """The distributions `q` with ``abs(q - p) <= radius``, or ``lower <= q <= upper``.
 
-    Either way, `q` is 0 wherever `p` is.
+    With a radius, `q` is 0 wherever `p` is. Bounds may open an outcome that is listed at
+    probability 0.
 
     Parameters
     ----------
@@ -94,20 +96,37 @@ class Interval(Ball):
             *(part for b in self._bounds for part in (b.indptr, b.indices, b.data)),
         ]
 
+    def _opened(self, mdp: MDP) -> MDP:
+        known = mdp._outcomes
+        if self._is_centred or known.given.listed.start[-1] == mdp.n_outcomes:
+            return mdp
+        self._check_bounds_shape(mdp)
+        listed = known.given.earned(known.listed())
+        upper = self._bounds[1][listed.pairs(), listed.successor % mdp.n_states]
+        # Bounds take the place of probabilities, so any positive ones will do.
+        opened = listed.select((listed.probability > 0) | (upper > 0))
+        widths = np.diff(opened.start)
+        opened = opened._replace(probability=1 / np.repeat(widths, widths))
+        table = lay_out(opened, known.terminal, mdp.discount, known.table.has_end)
+        given = replace(known.given, listed=listing_of(table), arrival=0 * known.given.arrival)
+        return MDP(replace(known, table=table, given=given))
+
+    def _check_bounds_shape(self, mdp: MDP) -> None:
+        used = mdp.available.ravel()
+        heights = (used.size, np.flatnonzero(used).max(initial=0) + 1)
+        for bound in self._bounds:
+            if bound.shape[1] != mdp.n_states or bound.shape[0] not in heights:
+                raise ValueError(
+                    f"The bounds have {bound.shape} rows and columns, and the model has "
+                    f"{used.size, mdp.n_states}."
+                )
+
     def _extras(self, mdp: MDP) -> tuple[Any, ...]:
         if self._is_centred:
             return np.empty(0), np.empty(0)
         listing, names, n_states = mdp._outcomes.listing, mdp._outcomes.names, mdp.n_states
         pair, successor, used = listing.pairs(), listing.successor % n_states, mdp.available.ravel()
-        for bound in self._bounds:
-            if bound.shape[1] != n_states or bound.shape[0] not in (
-                used.size,
-                pair.max(initial=0) + 1,
-            ):
-                raise ValueError(
-                    f"The bounds have {bound.shape} rows and columns, and the model has "
-                    f"{used.size, n_states}."
-                )
+        self._check_bounds_shape(mdp)
         lower, upper = (bound[pair, successor] for bound in self._bounds)
         listed = sp.csr_array((np.ones(pair.size), (pair, successor)), shape=self._bounds[0].shape)
         either = self._bounds[0] + self._bounds[1]
@@ -117,7 +136,7 @@ class Interval(Ball):
         repeats = listing.by_pair(np.maximum, listed[pair, successor]) > 1
         crossed = listing.by_pair(np.maximum, lower > upper) > 0
         faults = [
-            (outside > 0, "allow a successor that the model lacks. Give it some probability there"),
+            (outside > 0, "allow a successor that the model lacks. List it, even at probability 0"),
             (repeats, "are for a successor that has several rewards. Merge those outcomes"),
             (crossed, "have a lower bound above its upper bound. Swap them"),
             ((least > 1 + _SLACK) | (most < 1 - _SLACK), _EMPTY),

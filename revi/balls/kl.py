@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from revi.balls.base import TINY_SPAN, Divergence
+from revi.balls.base import Divergence
 from revi.kernels.compiling import EPSILON, Floats, Ints, implements, inlined, kernel
 from revi.kernels.lanes import EXP_SCALE, LANES, exponentials, load, repeat, store, total, where
-from revi.kernels.rows import Row, dual, tilt
+from revi.kernels.rows import TINY_SPAN, Row, dual, tilt
 from revi.kernels.sharing import SharedSmooth
 
 _ACCURACY = 8 * EPSILON  # Of the span. The error bound's allowance for a dual covers it.
@@ -53,6 +53,8 @@ def _dual(ball: KLParameters, row: Row, radius: float, hint: float) -> Any:
     span = row.highest - row.lowest
     if span < TINY_SPAN:
         return row.lowest, 0.0, hint, 0.0
+    if radius > 0.0:
+        radius = max(radius, _NEGLIGIBLE_RADIUS)
     value, beta = _maximise(row, 1.0 / span, radius, hint)
     return row.lowest + span * value, span / beta, beta, beta
 
@@ -61,14 +63,14 @@ def _dual(ball: KLParameters, row: Row, radius: float, hint: float) -> Any:
 def _maximise(row: Row, scale: float, radius: float, beta: float) -> tuple[float, float]:
     """Return the dual's greatest value and its `beta`, by Halley's steps inside a bracket."""
     low, high, bar = math.sqrt(8 * radius), np.inf, (row.bar - row.lowest) * scale
-    is_lost = not (low < beta < high and radius > _NEGLIGIBLE_RADIUS)
+    is_lost = not (low < beta < high and radius > 0.0)
     best, last_step, has_guessed = 0.0, np.inf, False
     for _ in range(200):
         if is_lost:
             beta, last_step = math.sqrt(low * high) if high < np.inf else 8 * low, np.inf
             if not has_guessed:
                 mean, guess = _first_guess(row.p, row.v, row.size, row.lowest, scale, radius)
-                if radius <= _NEGLIGIBLE_RADIUS:
+                if radius == 0.0:
                     return mean, 0.0
                 if guess == np.inf:
                     return 0.0, guess

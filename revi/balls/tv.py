@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.balls.base import Divergence
+from revi.balls.moving import moves_of
 from revi.kernels.compiling import Floats, Ints, implements
-from revi.kernels.quantile import capped_mean, find_pivot, place_of, trim
+from revi.kernels.moves import Moves, Moving, cheapest_move, put_down
+from revi.kernels.quantile import capped_mean, find_pivot, trim
 from revi.kernels.rows import Row, dual, tilt
 from revi.kernels.sharing import Shared
 
@@ -21,9 +23,13 @@ if TYPE_CHECKING:
     from revi.model import MDP
 
 
-class TVParameters(NamedTuple):
+class _Fields(NamedTuple):
     radius: Floats
-    reaches_all: bool
+    moves: Moves
+
+
+class TVParameters(_Fields, Moving):
+    pass
 
 
 class SharedTVParameters(TVParameters, Shared):
@@ -37,9 +43,9 @@ class TV(Divergence):
     ----------
     radius : float or array_like, shape (S, A)
         Half the L1 distance.
-    support : {"all", "nominal"}
-        With "all", as in the paper, mass may move to any state, where it earns the pair's
-        lowest reward. With "nominal", `q` is 0 wherever `p` is.
+    support : {"all", "listed", "nominal"}
+        With "all", as in the paper, mass may move to any state. With "listed", to any outcome
+        that the pair lists, even at probability 0. With "nominal", `q` is 0 wherever `p` is.
     rectangular : {"pair", "state"}
         With "state", a state's actions share the radius, a number or shape (S,).
 
@@ -53,39 +59,35 @@ class TV(Divergence):
 
     def __init__(self, radius: ArrayLike, support: str = "all", *, rectangular: str = "pair"):
         super().__init__(radius, rectangular=rectangular)
-        self._support = checks.one_of("support", support, ("all", "nominal"))
+        self._support = checks.one_of("support", support, ("all", "listed", "nominal"))
 
     @property
     def support(self) -> str:
-        """Where mass may move: "all" or "nominal"."""
+        """Where mass may move: "all", "listed" or "nominal"."""
         return self._support
 
     def _options(self) -> dict[str, Any]:
         return {"support": self.support, **super()._options()}
 
     def _extras(self, mdp: MDP) -> tuple[Any, ...]:
-        return (self.support == "all",)
+        return (moves_of(mdp, self.support),)
 
     def _most_moved(self, width: Any) -> Any:
-        return int(self.support == "all")
+        return int(self.support != "nominal")
 
 
 @implements(dual, TVParameters)
 def _dual(ball: TVParameters, row: Row, radius: float, hint: float) -> Any:
-    floor = row.outlook.floor if ball.reaches_all else row.lowest
+    floor, destination = cheapest_move(ball.moves, row)
     if radius >= 1.0 or row.lowest == row.highest:
         price = (row.lowest - floor) * (radius < 1.0)
-        return floor + (1.0 - radius) * price, price, hint, row.lowest
+        value = floor if radius >= 1.0 else row.lowest - radius * price
+        return value, price, hint, row.lowest, destination
     pivot, hint = find_pivot(row, radius, hint)
     price = pivot - floor
-    return row.lowest + (capped_mean(row, pivot) - radius * price), price, hint, pivot
+    return row.lowest + (capped_mean(row, pivot) - radius * price), price, hint, pivot, destination
 
 
 @implements(tilt, TVParameters)
 def _tilt(ball: TVParameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints) -> int:
-    moved = trim(row, answer[3], radius, q)
-    if ball.reaches_all and row.outlook.floor < row.lowest:
-        q[row.size], to[row.size] = moved, row.outlook.floor_state
-        return row.size + 1
-    q[place_of(row.v, row.size, row.lowest)] += moved
-    return row.size
+    return put_down(row, trim(row, answer[3], radius, q), answer[4], q, to)

@@ -14,22 +14,32 @@ from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.balls.base import Ball
+from revi.balls.moving import moves_of
 from revi.balls.nominal import mean_above
 from revi.kernels.compiling import EPSILON, Floats, Ints, implements, inlined, kernel
 from revi.kernels.lanes import LANES, counting, least, load, minimum, repeat, where
-from revi.kernels.rows import Row, dual, tilt
+from revi.kernels.moves import Moves, Moving, write_worths
+from revi.kernels.rows import Row, Scratch, dual, tilt
 from revi.model import MDP
 
 
-class WassersteinParameters(NamedTuple):
+_HIGHEST_PRICE = 1.7e308  # It is finite, so that a move of distance 0 stays free.
+
+
+class _Fields(NamedTuple):
     radius: Floats
     distance: Floats
+    moves: Moves
+
+
+class WassersteinParameters(_Fields, Moving):
+    pass
 
 
 class Wasserstein(Ball):
     """The distributions that `p` can be carried to, at a total of mass times distance <= `radius`.
 
-    Mass that moves earns the pair's lowest reward. A backup costs S operations for each outcome.
+    A backup costs S operations for each outcome.
 
     Parameters
     ----------
@@ -70,7 +80,10 @@ class Wasserstein(Ball):
                 f"distance has shape {self._distance.shape}, and there are {mdp.n_states} states. "
                 "Give it a row and a column for each."
             )
-        return (self._distance,)
+        return self._distance, moves_of(mdp, "all")
+
+    def _scratch(self, mdp: MDP) -> Scratch:
+        return Scratch.of(max(3 * mdp._outcomes.widest, mdp.n_states), mdp.n_actions)
 
     def _most_moved(self, width: Any) -> Any:
         return 2 * width
@@ -87,7 +100,7 @@ class _Plan(NamedTuple):
 
 @kernel
 def _cheapest(
-    distance: Floats, values: Floats, discount: float, price: float, begin: int, end: int
+    distance: Floats, worths: Floats, price: float, begin: int, end: int
 ) -> tuple[float, int]:
     """Return the least of value plus cost over the states `begin:end`, and where it is."""
     best, place = np.inf, -1
@@ -95,24 +108,24 @@ def _cheapest(
         bests, places = repeat(np.inf), repeat(-1.0)
         for start in range(begin, end, LANES):
             at = min(start, end - LANES)
-            offers = discount * load(values, at) + price * load(distance, at)
+            offers = load(worths, at) + price * load(distance, at)
             places = where(offers < bests, counting() + float(at), places)
             bests = minimum(bests, offers)
         return least(bests), int(least(where(bests == least(bests), places, np.inf)))
     for state in range(begin, end):
-        if discount * values[state] + price * distance[state] < best:
-            best, place = discount * values[state] + price * distance[state], state
+        if worths[state] + price * distance[state] < best:
+            best, place = worths[state] + price * distance[state], state
     return best, place
 
 
 @inlined
 def _destination(ball: WassersteinParameters, row: Row, j: int, price: float) -> tuple[int, float]:
     """Return the state that outcome `j` goes to at this price, or -1, and how far that is."""
-    n_states, outlook = ball.distance.shape[0], row.outlook
+    n_states, worths = ball.distance.shape[0], row.spare[0]
     origin = row.successor[row.first + j] % n_states
     distance, best, place = ball.distance[origin], row.v[j], -1
     for begin, end in ((origin - origin, origin), (origin + 1, n_states)):
-        offer, state = _cheapest(distance, outlook.values, outlook.discount, price, begin, end)
+        offer, state = _cheapest(distance, worths, price, begin, end)
         if offer < best:
             best, place = offer, state
     return place, distance[place] if place >= 0 else 0.0
@@ -120,6 +133,8 @@ def _destination(ball: WassersteinParameters, row: Row, j: int, price: float) ->
 
 @implements(dual, WassersteinParameters)
 def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> Any:
+    worths = row.spare[0]
+    write_worths(ball.moves, row, ball.distance.shape[0], worths)
     near = far = _Plan(np.inf, 0.0, 0.0)
     price, share = 0.0, 0.0
     while True:
@@ -127,7 +142,7 @@ def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> 
         for j in range(row.size):
             state, length = _destination(ball, row, j, price)
             if state >= 0:
-                fall += row.p[j] * (row.v[j] - row.outlook.discount * row.outlook.values[state])
+                fall += row.p[j] * (row.v[j] - worths[state])
                 travel += row.p[j] * length
         if price > 0.0 and not (
             fall - near.fall - price * (travel - near.travel) > 4 * EPSILON * fall
@@ -142,8 +157,8 @@ def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> 
         else:
             far = _Plan(price, fall, travel)
         share = (radius - near.travel) / (far.travel - near.travel)
-        price = (far.fall - near.fall) / (far.travel - near.travel)
-        if not 0.0 < price < np.inf:
+        price = min((far.fall - near.fall) / (far.travel - near.travel), _HIGHEST_PRICE)
+        if not price > 0.0:
             break
     fall = near.fall + share * (far.fall - near.fall)
     return (

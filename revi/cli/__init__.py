@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import logging
 import math
+import sys
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,13 +19,25 @@ from revi.cli import options
 
 @contextlib.contextmanager
 def plain_errors() -> Iterator[None]:
-    """Turn bad input into a message and an exit status, with no traceback."""
+    """Turn bad input into a message and an exit status, and warnings into plain notes."""
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected, Windows would use its code page, which lacks most names' letters.
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
+    notes = logging.StreamHandler()
+    logger = logging.getLogger("revi")
+    logger.addHandler(notes)
+    logger.setLevel(logging.INFO)
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
+            yield
     except BrokenPipeError:
         raise
     except (ValueError, TypeError, OSError, MemoryError) as error:
         raise click.ClickException(str(error) or "There is not enough memory.") from None
+    finally:
+        logger.removeHandler(notes)
 
 
 class _Commands(click.Group):

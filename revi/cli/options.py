@@ -16,7 +16,10 @@ import revi
 _BALLS = Path(revi.__file__).parent / "balls"
 SETS = [
     "none",
-    *sorted({module.name for module in pkgutil.iter_modules([str(_BALLS)])} - {"base", "nominal"}),
+    *sorted(
+        {module.name for module in pkgutil.iter_modules([str(_BALLS)])}
+        - {"base", "moving", "nominal"}
+    ),
 ]
 _FILE = click.Path(dir_okay=False)
 
@@ -34,7 +37,7 @@ def shared(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option("--radius", "--level", type=float, help="Its size. For cvar, its level."),
         click.option(
             "--support",
-            type=_choice("all", "nominal"),
+            type=_choice("all", "listed", "nominal"),
             help="Where tv may move mass.  [default: all]",
         ),
         click.option(
@@ -52,6 +55,23 @@ def shared(command: Callable[..., Any]) -> Callable[..., Any]:
             "--rewards",
             type=_choice("mean", "distinct"),
             help="For a log or a simulator.  [default: mean]",
+        ),
+        click.option(
+            "--unexplored",
+            type=_choice("worst"),
+            help="Give a state that a log never leaves the lowest value.",
+        ),
+        click.option(
+            "--column",
+            multiple=True,
+            metavar="ROLE=NAME",
+            help="Which column has a role. ROLE= means none, and state=x,y makes tuple names.",
+        ),
+        click.option(
+            "--arrival",
+            multiple=True,
+            metavar="STATE=REWARD",
+            help="A reward for entering a state, on top of the others. Repeat for more.",
         ),
         click.option(
             "--terminal",
@@ -118,7 +138,8 @@ def check_outputs(given: dict[str, Any]) -> None:
 
 def load_model(given: dict[str, Any], may_simulate: bool = False) -> Any:
     """Return the model, or a simulator for an environment that has no table."""
-    source, options = given["source"], {"discount": given["discount"]}
+    source = given["source"]
+    options = {"discount": given["discount"], "arrival": _arrival(given["arrival"])}
     if not Path(source).exists() and re.fullmatch(r"[\w/:.-]+-v\d+", source):
         from revi.io.gymnasium import make
 
@@ -126,7 +147,15 @@ def load_model(given: dict[str, Any], may_simulate: bool = False) -> Any:
         simulates = may_simulate and not hasattr(env.unwrapped, "P")
         _refuse(
             given,
-            ["log", "terminal", "initial", "model", *["rewards"] * (not simulates)],
+            [
+                "log",
+                "unexplored",
+                "column",
+                "terminal",
+                "initial",
+                "model",
+                *["rewards"] * (not simulates),
+            ],
             "this Gymnasium environment",
         )
         if simulates:
@@ -137,11 +166,45 @@ def load_model(given: dict[str, Any], may_simulate: bool = False) -> Any:
             f"There is no file {source}, and it is no Gymnasium id such as FrozenLake8x8-v1."
         )
     options |= {name: given[name] for name in ("terminal", "initial", "encoding", "keep_case")}
+    options["columns"] = _columns(given["column"])
     if given["log"]:
         _refuse(given, ["model"], "a log")
-        return revi.MDP.from_transitions(source, rewards=given["rewards"] or "mean", **options)
-    _refuse(given, ["rewards"], "a table of probabilities")
+        return revi.MDP.from_transitions(
+            source,
+            rewards=given["rewards"] or "mean",
+            unexplored=given["unexplored"],
+            states="seen",  # The command speaks in names, so no label is taken for an index.
+            actions="seen",
+            **options,
+        )
+    _refuse(given, ["rewards", "unexplored"], "a table of probabilities")
     return revi.MDP.from_table(source, model=given["model"], **options)
+
+
+def _columns(settings: tuple[str, ...]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for setting in settings:
+        role, equals, names = setting.partition("=")
+        if not equals:
+            raise ValueError(
+                f"--column is {setting!r}. It must be ROLE=NAME, such as state=before."
+            )
+        parts = names.split(",") if role in ("state", "action", "next_state") else [names]
+        columns.setdefault(role, []).extend(filter(None, parts))
+    return columns
+
+
+def _arrival(settings: tuple[str, ...]) -> dict[str, float] | None:
+    rewards = {}
+    for setting in settings:
+        state, _, reward = setting.rpartition("=")
+        try:
+            rewards[state] = float(reward)
+        except ValueError:
+            raise ValueError(
+                f"--arrival is {setting!r}. It must be STATE=REWARD, such as goal=1."
+            ) from None
+    return rewards or None
 
 
 def make_ball(given: dict[str, Any], model: Any) -> Any:
@@ -159,14 +222,17 @@ def make_ball(given: dict[str, Any], model: Any) -> Any:
     _refuse(given, [name for name in extras if name not in accepted], f"--set {kind}")
     reading = {name: given[name] for name in ("encoding", "keep_case")}
     if given["radius"] is None and hasattr(ball, "from_table") and Path(given["source"]).exists():
-        return ball.from_table(given["source"], model, model=given["model"], **reading)
+        columns = _columns(given["column"])
+        return ball.from_table(
+            given["source"], model, model=given["model"], columns=columns, **reading
+        )
     for name in ("radius", *["distance"] * ("distance" in accepted)):
         if given[name] is None:
             raise ValueError(f"--set {kind} needs --{name}.")
     options = {name: given[name] for name in extras if given[name]}
     if "distance" in options:
         from revi.io.tables import read_distance
-        from revi.outcomes import Names
+        from revi.names import Names
 
         options["distance"] = read_distance(
             given["distance"], Names(model.state_names, model.action_names), **reading

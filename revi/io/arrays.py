@@ -9,8 +9,11 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from revi import checks
-from revi.kernels.compiling import Floats
-from revi.outcomes import Listing, Names, Outcomes, availability, check_size, validate
+from revi.kernels.compiling import Bools, Floats, Ints
+from revi.listing import Listing, check_size
+from revi.names import Names
+from revi.outcomes import Outcomes, availability, terminal_mask, validate
+from revi.rewards import Rule
 
 _SHAPES = (
     "P must have shape (S, A, S), or be sparse with shape (S * A, S). For (A, S, S), or a list of "
@@ -19,45 +22,108 @@ _SHAPES = (
 
 
 def read(
-    P: Any,
-    R: Any,
-    discount: float,
-    terminal: ArrayLike | None,
-    initial: ArrayLike | None,
-    available: ArrayLike | None,
-    action_axis: int,
+    P: Any, R: Any, *, available: ArrayLike | None, action_axis: int, terminal: Any, **options: Any
 ) -> Outcomes:
-    """Return the model of `MDP.from_arrays`."""
+    """Return the model of `MDP.from_arrays`. `options` are those of `validate`."""
     action_axis = checks.whole("action_axis", action_axis, 0, 1)
     rows = compressed("P", pair_rows("P", P, action_axis))
-    shape = (rows.shape[1], rows.shape[0] // rows.shape[1])
+    n_states = rows.shape[1]
+    shape = (n_states, rows.shape[0] // n_states)
     names = Names.numbered(*shape)
     check_size(names)
     listing = Listing(rows.indptr, rows.indices, rows.data, np.empty(0), True)
     offered = np.ones(shape, bool) if available is None else availability(available, shape)
+    is_terminal = terminal_mask(terminal, n_states)
 
     is_sparse = sp.issparse(R) or _is_sparse_list(R)
     reward: Any = R if is_sparse else checks.numeric("R", R)
     given = reward.shape if hasattr(reward, "shape") else (len(reward), *reward[0].shape)
+    like_P = (*(shape if action_axis else shape[::-1]), n_states)
+    unlisted = None
     if given in (shape, shape[:1]):
-        reward = np.broadcast_to((reward.toarray() if is_sparse else reward).T, shape[::-1]).T
+        reward = reward.toarray() if is_sparse else reward
+        if reward.ndim == 1:
+            _refuse_terminal_rewards(reward, is_terminal)
+        reward = np.broadcast_to(reward.T, shape[::-1]).T
         # An empty row with the reward -inf is how `write` marks a pair that is not available.
         offered &= (reward != -np.inf) | (np.diff(rows.indptr) > 0).reshape(shape)
         listing = listing._replace(reward=reward.astype(np.float64).ravel(), on_transitions=False)
-    else:
-        wanted = (*(shape if action_axis else shape[::-1]), shape[0])
-        if given not in (rows.shape, wanted):
-            raise ValueError(
-                f"R has shape {given}. With {shape[0]} states and {shape[1]} actions it must be "
-                f"{shape}, {shape[:1]}, or shaped like P for rewards on transitions."
-            )
+    elif given in (rows.shape, like_P):
         by_pair = reward if given == rows.shape else pair_rows("R", reward, action_axis)
-        by_pair = compressed("R", by_pair) if sp.issparse(by_pair) else by_pair
-        on_outcomes = by_pair[listing.pairs(), rows.indices] if rows.nnz else np.empty(0)
-        listing = listing._replace(reward=np.asarray(on_outcomes).ravel())
+        if is_sparse:
+            listing, unlisted = _with_sparse_rewards(listing, compressed("R", by_pair), names)
+        else:
+            active = (offered & ~is_terminal[:, None]).ravel()
+            listing, unlisted = _with_dense_rewards(listing, by_pair, active, names)
+    else:
+        raise ValueError(
+            f"R has shape {given}. With {n_states} states and {shape[1]} actions it must be "
+            f"{shape}, {shape[:1]}, or shaped like P for rewards on transitions."
+        )
     return validate(
-        listing, names, discount=discount, terminal=terminal, initial=initial, available=offered
+        listing, names, terminal=is_terminal, available=offered, unlisted=unlisted, **options
     )
+
+
+def _refuse_terminal_rewards(reward: Floats, is_terminal: Bools) -> None:
+    """Refuse rewards by state that would be lost, since no step is taken from a terminal state."""
+    lost = np.flatnonzero(is_terminal & (reward != 0))
+    if lost.size and (reward != reward[0]).any():
+        raise ValueError(
+            f"R[{lost[0]}] is {reward[lost[0]]}, but state {lost[0]} is terminal. R is earned on "
+            "leaving a state, so that reward would be lost. Set it to 0 in R and, if it is earned "
+            "on entering the state, give it in arrival=."
+        )
+
+
+def _with_sparse_rewards(listing: Listing, R: Any, names: Names) -> tuple[Listing, Listing | None]:
+    """Return the outcomes with their rewards, and the other moves that `R` has entries for."""
+    is_aligned = np.array_equal(R.indptr, listing.start)
+    if is_aligned and np.array_equal(R.indices, listing.successor) and R.has_canonical_format:
+        return listing._replace(reward=R.data), None
+    listing = listing._replace(reward=_entries(R, listing.pairs(), listing.successor))
+    R = R.tocoo(copy=True)
+    R.sum_duplicates()
+    listed = sp.csr_array((np.ones(listing.reward.size), listing.successor, listing.start), R.shape)
+    is_other = (_entries(listed, R.row, R.col) == 0) & np.isfinite(R.data)
+    if not R.data[is_other].any():
+        return listing, None
+    return listing, _unlisted(names, R.row[is_other], R.col[is_other], R.data[is_other])
+
+
+def _with_dense_rewards(
+    listing: Listing, R: Floats, active: Bools, names: Names
+) -> tuple[Listing, Listing | None]:
+    """Return the outcomes with their rewards, and the other moves that `R` gives one for."""
+    pair = listing.pairs()
+    reward = R[pair, listing.successor]
+    is_possible = listing.probability != 0
+    is_given = np.isfinite(R) & active[:, None]
+    is_given[pair[is_possible], listing.successor[is_possible]] = False
+    if not R.any(where=is_given):  # Zeros that only fill the array give nothing.
+        return listing._replace(reward=np.where(is_possible, reward, np.nan)), None
+    reward[~is_possible & ~np.isfinite(reward)] = np.nan
+    listing = listing._replace(reward=reward)
+
+    # A reward for every move would make a backup cost S for each pair. Mostly a rule says it all.
+    rule = Rule.of(listing.of_pairs(active), len(names.states))
+    by_rule = np.where(np.isnan(rule.entering), rule.lowest[:, None], rule.entering)
+    if rule.covers_given and np.all(by_rule == R, where=is_given):
+        return listing, None
+    first = active.argmax()
+    if np.all(R[first] == R, where=active[:, None]):  # One pair's rewards show rule 3.
+        is_given[first + 1 :] = False
+    is_given[pair, listing.successor] = False
+    pair, successor = np.nonzero(is_given)
+    return listing, _unlisted(names, pair, successor, R[is_given])
+
+
+def _unlisted(names: Names, pair: Ints, successor: Ints, reward: Floats) -> Listing:
+    return Listing.of_columns(names, pair, successor.astype(np.int32), np.zeros(pair.size), reward)
+
+
+def _entries(matrix: Any, rows: Ints, columns: Ints) -> Floats:
+    return np.asarray(matrix[rows, columns]).ravel() if rows.size else np.empty(0)
 
 
 def write(outcomes: Outcomes) -> tuple[Any, Floats]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
 
@@ -14,28 +15,52 @@ import pyarrow.compute as pc
 
 from revi import checks
 from revi.io import cells
-from revi.io.sheets import NUMERIC, find_columns
+from revi.io.headers import NUMERIC, Layout, bare, checked_choice, is_counter, remedy
+from revi.io.sheets import Sheet, find_columns
 from revi.kernels.compiling import Bools, Floats, Ints
+from revi.names import in_order, name_of, places_among
+
+_LOG = logging.getLogger(__name__)
 
 
 class Columns:
-    """The known columns of a table, less its empty rows."""
+    """The columns of a table by their roles, less its empty rows."""
 
     def __init__(
-        self, source: Any, required: Sequence[str], encoding: str = "utf-8", keep_case: bool = False
+        self,
+        source: Any,
+        layout: Layout,
+        columns: Mapping[str, Any] | None = None,
+        encoding: str = "utf-8",
+        keep_case: bool = False,
     ):
-        self._raw, self._describe, self.headers = find_columns(source, required, encoding)
-        self._keep_case, self._rows = keep_case, np.s_[:]
-        labelled = [name for name in self._raw if name not in NUMERIC]
+        sheet = find_columns(source, layout, checked_choice(columns), encoding)
+        _refuse_unexplained_flags(sheet)
+        parts = {
+            role: [sheet.columns[place] for place in places]
+            for role, places in sheet.roles.places.items()
+        }
+        self._raw = {role: some[0] for role, some in parts.items()}
+        self._describe = sheet.describe
+        self._keep_case = keep_case
+        self._rows = np.s_[:]
+        self.headers = {role: sheet.headers[some[0]] for role, some in sheet.roles.places.items()}
+        self.ignored = [sheet.headers[place] for place in sheet.roles.ignored]
+        labelled = [role for role in parts if role not in NUMERIC]
         with ThreadPoolExecutor(checks.threads(None)) as pool:
-            self._coded = dict(zip(labelled, pool.map(_factorise, map(self._raw.get, labelled))))
-        if isinstance(self._coded["state"][1], list) and any(
-            map(cells.is_blank, self._coded["state"][1])
-        ):
+            self._coded = dict(zip(labelled, pool.map(_factorise_parts, map(parts.get, labelled))))
+        states = self._coded["state"][1]
+        if isinstance(states, list) and any(map(cells.is_blank, states)):
             blank = np.logical_and.reduce([self._where(name, cells.is_blank) for name in self._raw])
             self.keep(~blank)
         if not len(self):
             raise ValueError("The table has no rows.")
+
+    def log_ignored(self) -> None:
+        """Name the columns that have no role, for the command to show."""
+        named = [repr(header) for header in self.ignored if bare(header)]
+        if named:
+            _LOG.info("Ignored these columns: %s.", ", ".join(named))
 
     def __contains__(self, name: str) -> bool:
         return name in self._raw
@@ -82,7 +107,7 @@ class Columns:
                 else place.take(codes)
                 for (codes, _), place in zip(coded, places)
             ]
-        names = cells.in_order(name for _, distinct in coded for name in np.array(distinct, object))
+        names = in_order(name for _, distinct in coded for name in _listed(distinct))
         seen: dict[str, str] = {}
         for name in () if self._keep_case else names:
             if (
@@ -97,17 +122,28 @@ class Columns:
                 )
         return names, [self._among(names, codes, distinct) for codes, distinct in coded]
 
-    def places(self, column: str, names: Sequence[Any]) -> Ints:
-        """Return a column as places among a model's names."""
-        known = [cells.name_of(name) for name in names]
-        places = self._among(known, self._coded[column][0], self._names_in(column))
+    def places(self, column: str, names: Sequence[Any], whose: str = "The model") -> Ints:
+        """Return a column as places among given names."""
+        distinct = places_among(names, _listed(self._names_in(column)))
+        places = np.array(distinct, np.int32).take(self._coded[column][0])
         if places.min() < 0:
-            self.refuse(
-                column,
-                places.argmin(),
-                f"The model has no such name. It has {known[:8]}{'...' * (len(known) > 8)}.",
-            )
-        return places
+            more = "..." if len(names) > 8 else "."
+            problem = f"{whose} has no such name. It has {list(names[:8])}{more}"
+            self.refuse(column, places.argmin(), problem)
+        return np.asarray(places)
+
+    def by_state(self, name: str, state: Ints, n_states: int) -> Floats:
+        """Return a column that says something of each row's state. An empty cell says nothing."""
+        codes, distinct = self._coded[name]
+        numbers = np.array([cells.number_or_flag(cell) for cell in _listed(distinct)])[codes]
+        rows = np.flatnonzero(~self._where(name, cells.is_blank))
+        for row in rows[~np.isfinite(numbers[rows])][:1]:
+            self.refuse(name, row, f"It must be a number. To ignore it, pass {remedy(name, None)}.")
+        result = np.zeros(n_states)
+        result[state[rows]] = numbers[rows]
+        for row in rows[result[state[rows]] != numbers[rows]][:1]:
+            self.refuse(name, row, "Another row of this state has another value. Give it one.")
+        return result
 
     def numbers(self, name: str, least: float = -np.inf) -> Floats:
         """Return a column of finite numbers, each at least `least`."""
@@ -129,7 +165,11 @@ class Columns:
             return np.zeros(len(self), bool)
         unclear = self._where(name, lambda cell: cells.flag_of(cell) is None)
         if unclear.any():
-            self.refuse(name, unclear.argmax(), "It must be true or false, yes or no, or 1 or 0.")
+            problem = (
+                "It must be true or false, yes or no, or 1 or 0. If the column "
+                f"{self.headers[name]!r} means something else, pass {remedy(name, None)}."
+            )
+            self.refuse(name, unclear.argmax(), problem)
         return self._where(name, cells.flag_of)
 
     def _where(self, name: str, test: Any) -> Bools:
@@ -140,7 +180,7 @@ class Columns:
         codes, distinct = self._coded[column]
         if isinstance(distinct, np.ndarray):
             return distinct
-        names, spelling = [cells.name_of(cell) for cell in distinct], {}  # type: ignore[var-annotated]
+        names, spelling = [name_of(cell) for cell in distinct], {}  # type: ignore[var-annotated]
         for code, (cell, name) in enumerate(zip(distinct, names)):
             if cells.is_blank(cell):
                 self.refuse(
@@ -203,6 +243,45 @@ class Columns:
         return True
 
 
+def _refuse_unexplained_flags(sheet: Sheet) -> None:
+    """Refuse a column of true and false that has no role, where nothing else marks the ends."""
+    for place in sheet.roles.may_mark_ends:
+        if place not in sheet.columns:
+            continue
+        header = sheet.headers[place]
+        distinct = _listed(_factorise(sheet.columns[place])[1])
+        flags = set(map(cells.flag_of, distinct))
+        if None in flags or True not in flags:
+            continue
+        are_numbers = any(cells.number_of(cell) == 1 for cell in distinct)
+        if are_numbers and (False not in flags or is_counter(header)):
+            continue
+        raise ValueError(
+            f"The column {header!r} holds true and false, and may mark where episodes end. If so, "
+            f"pass {remedy('terminated', header)}, and if not, {remedy('terminated', None)}."
+        )
+
+
+def _listed(distinct: Any) -> list[Any]:
+    return list(distinct.tolist() if isinstance(distinct, np.ndarray) else distinct)
+
+
+def _factorise_parts(parts: Any) -> tuple[Ints, Any]:
+    """Factorise one column, or several as tuples of their cells."""
+    if len(parts) == 1:
+        return _factorise(parts[0])
+    codes = np.zeros(len(parts[0]), np.int64)
+    tuples: list[tuple[Any, ...]] = [()]
+    for part in parts:
+        part_codes, distinct = _factorise(part)
+        last = _listed(distinct)
+        combined, codes = np.unique(codes * len(last) + part_codes, return_inverse=True)
+        tuples = [
+            (*tuples[code // len(last)], last[code % len(last)]) for code in combined.tolist()
+        ]
+    return codes, tuples
+
+
 def _holds(text: Any, mark: str) -> bool:
     """Say whether any cell holds the mark, by a search of Arrow's own buffers."""
     return any(
@@ -227,10 +306,7 @@ def _factorise(column: Any) -> tuple[Ints, Any]:
     if isinstance(column, np.ndarray):
         if column.dtype.kind not in "iuf":
             codes: dict[Any, int] = {}
-            listed = (
-                tuple(cell) if isinstance(cell, list | np.ndarray) else cell
-                for cell in column.tolist()
-            )
+            listed = (_hashable(cell) for cell in column.tolist())
             return np.array(
                 [codes.setdefault(cell, len(codes)) for cell in listed], np.int32
             ), list(codes)
@@ -253,6 +329,14 @@ def _factorise(column: Any) -> tuple[Ints, Any]:
                 return numbers if counts.all() else ranks.take(numbers), np.flatnonzero(counts)
     encoded = column.dictionary_encode()
     return _to_numpy(encoded, np.int32), encoded.chunks[-1].dictionary.to_pylist()
+
+
+def _hashable(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray):
+        cell = cell.tolist()
+    if isinstance(cell, list):
+        return tuple(map(_hashable, cell))
+    return cell if isinstance(cell, Hashable) else str(cell)
 
 
 def _cast(column: Any, kind: Any) -> Any:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-FORMULA_STARTS = ("=", "+", "-", "@", "'")  # A spreadsheet acts on a cell that starts so.
+from revi.names import FORMULA_STARTS
 
 
 @contextlib.contextmanager

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import copy
+import warnings
 from typing import Any
 
 import numpy as np
 
-from revi.outcomes import Listing, Names, Outcomes, validate
+from revi.kernels.compiling import Floats
+from revi.listing import Listing
+from revi.names import Names
+from revi.outcomes import Outcomes, validate
 
 # Wrappers that leave rewards, actions, observations and endings as they are.
 _TRANSPARENT = {
     "HumanRendering", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics",
     "RecordVideo", "RenderCollection", "TimeLimit",
 }  # fmt: skip
+_RESETS = 1000
 
 
 def make(env_or_id: Any, options: dict[str, Any]) -> Any:
@@ -47,7 +53,28 @@ def bare(env: Any) -> Any:
     return env
 
 
-def read(env_or_id: Any, discount: float, options: dict[str, Any]) -> Outcomes:
+def start_of(env: Any, states: range) -> Floats | None:
+    """Return where an environment with numbered observations starts, if it says or shows that."""
+    if hasattr(env, "initial_state_distrib"):
+        return np.asarray(env.initial_state_distrib)
+    env = copy.deepcopy(env)
+    env.render_mode = None
+    try:
+        seen = [states.index(env.reset(seed=seed)[0]) for seed in range(_RESETS)]
+    except (NotImplementedError, TypeError, ValueError):  # It is only a table.
+        return None
+    if len(set(seen)) > 1:
+        warnings.warn(
+            f"{type(env).__name__} starts at random and has no initial_state_distrib, so its start "
+            f"is estimated from {_RESETS} resets. Give the exact one with initial=.",
+            stacklevel=4,
+        )
+    return np.bincount(seen, minlength=len(states)) / _RESETS
+
+
+def read(
+    env_or_id: Any, options: dict[str, Any], *, discount: float, initial: Any, arrival: Any
+) -> Outcomes:
     """Return the model of `MDP.from_gymnasium`."""
     env = bare(make(env_or_id, options))
     name, spaces = type(env).__name__, (env.observation_space, env.action_space)
@@ -83,6 +110,5 @@ def read(env_or_id: Any, discount: float, options: dict[str, Any]) -> Outcomes:
     listing = Listing.of_columns(
         names, pairs.astype(int), successors.astype(int), probabilities, rewards
     )
-    return validate(
-        listing, names, discount=discount, initial=getattr(env, "initial_state_distrib", None)
-    )
+    initial = start_of(env, range(n_states)) if initial is None else initial
+    return validate(listing, names, discount=discount, initial=initial, arrival=arrival)

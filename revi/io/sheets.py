@@ -7,105 +7,74 @@ import io
 import itertools
 import mmap
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from revi.io.cells import flag_of
+from revi.io.headers import NUMERIC, Chosen, Layout, Roles, assign, roles_found
+
 MAX_BYTES = 4_000_000_000
-NUMERIC = {"probability", "reward", "count", "lower", "upper", "distance"}
 _HEADER_WITHIN = 200  # Lines.
 _DELIMITERS = ",;\t| "
-_SPELLINGS = {
-    "state": "s from fromstate statefrom currentstate idstatefrom obs observation",
-    "action": "a idaction",
-    "next_state": "next to tostate stateto statenext successor sprime snext idstateto "
-    "nextobs nextobservation",
-    "probability": "p prob",
-    "reward": "r",
-    "terminated": "done terminal isterminal",
-    "model": "idoutcome",
-    "count": "",
-    "lower": "lowerbound",
-    "upper": "upperbound",
-    "distance": "",
-}
-_MEANINGS = {
-    spelling + plural: name
-    for name, others in _SPELLINGS.items()
-    for spelling in [name.replace("_", ""), *others.split()]
-    for plural in ("", "s")[: 1 + (len(spelling) > 4)]
-} | {"probabilities": "probability"}
-
-Found = tuple[dict[str, Any], Callable[[int], str], list[str]]
+_LONGEST_SPACED_HEADER = 16  # Words. A longer line is a sentence in a title.
 
 
-def find_columns(source: Any, required: Sequence[str], encoding: str) -> Found:
-    """Return the known columns, a function that names a row for errors, and the bare headers.
+class Sheet(NamedTuple):
+    """The columns of a table that matter. A file's are Arrow arrays, and others NumPy arrays."""
 
-    A file's columns are Arrow arrays, and the others NumPy arrays.
-    """
+    headers: list[Any]
+    roles: Roles
+    columns: dict[int, Any]  # By place: those with a role, and those that may mark ends.
+    describe: Callable[[int], str]  # Names a row for an error.
+
+
+def find_columns(source: Any, layout: Layout, chosen: Chosen, encoding: str) -> Sheet:
+    """Return the columns of a path, a DataFrame or a dict."""
     if isinstance(source, str | os.PathLike):
-        return _read_file(os.fspath(source), required, encoding)
+        return _read_file(os.fspath(source), layout, chosen, encoding)
     if not hasattr(source, "keys"):
         raise TypeError(
             f"A table is a path, a DataFrame or a dict of columns, not {type(source).__name__}."
         )
     headers = list(source.keys())
-    places = _places([str(header) for header in headers], required, "The table")
-    columns = {name: _as_array(source[headers[place]]) for name, place in places.items()}
-    lengths = {name: len(column) for name, column in columns.items()}
+    roles = assign(headers, layout, chosen, "The table")
+    columns = {
+        place: _as_array(source[headers[place]])
+        for places in roles.places.values()
+        for place in places
+    }
+    lengths = {headers[place]: len(column) for place, column in columns.items()}
     if len(set(lengths.values())) > 1:
         raise ValueError(f"The columns must be of one length, and have {lengths}.")
+    for place in roles.may_mark_ends:
+        column = source[headers[place]]
+        if _is_column(column) and all(map(_is_flag, itertools.islice(column, 1))):
+            columns[place] = _as_array(column)
     index = getattr(source, "index", None)
-    return (
-        columns,
-        lambda row: f"row {row if index is None else index[row]}",
-        [_bare(str(h)) for h in headers],
-    )
+    return Sheet(headers, roles, columns, lambda row: f"row {row if index is None else index[row]}")
+
+
+def _is_column(column: Any) -> bool:
+    return hasattr(column, "__len__") and not isinstance(column, str)
+
+
+def _is_flag(cell: Any) -> bool:
+    return flag_of(cell) is not None
 
 
 def _as_array(column: Any) -> Any:
-    if isinstance(column, str) or not hasattr(column, "__len__"):
+    if not _is_column(column):
         raise TypeError(f"Each column must be a list or an array, not {column!r}.")
     if hasattr(column, "dtype") and np.ndim(column) == 1:
         return np.asarray(column)
     return np.fromiter(column, object)
 
 
-def _bare(header: str) -> str:
-    return re.sub(r"\(.*\)$|[\W_]", "", header.strip().lower().replace("'", "prime"))
-
-
-def _places(headers: list[str], required: Sequence[str], what: str) -> dict[str, int]:
-    """Return where each known column is. Its own name outranks another spelling."""
-    found: dict[str, list[int]] = {}
-    for place, header in enumerate(headers):
-        found.setdefault(_MEANINGS.get(_bare(header), ""), []).append(place)
-    found.pop("", None)
-    missing = [name for name in required if name not in found]
-    if missing:
-        hint = " If it is a log of steps, use from_transitions (--log)." * (
-            missing == ["probability"]
-        )
-        raise ValueError(
-            f"{what} has no column {' or '.join(missing)}. It needs {', '.join(required)}, "
-            f"and has {', '.join(header[:40] for header in headers[:20]) or 'none'}.{hint}"
-        )
-    for name, places in found.items():
-        places[:] = [place for place in places if _bare(headers[place]) == _bare(name)] or places
-        if len(places) > 1:
-            raise ValueError(
-                f"{what} has {len(places)} columns for {name}: {[headers[p] for p in places]}. "
-                "Keep one."
-            )
-    return {name: places[0] for name, places in found.items()}
-
-
-def _read_file(path: str, required: Sequence[str], encoding: str) -> Found:
+def _read_file(path: str, layout: Layout, chosen: Chosen, encoding: str) -> Sheet:
     try:
         if os.path.getsize(path) > MAX_BYTES:
             raise ValueError(
@@ -119,7 +88,7 @@ def _read_file(path: str, required: Sequence[str], encoding: str) -> Found:
                 if os.path.getsize(path)
                 else file.read()
             )
-        return _parse(path, data, required, encoding)
+        return _parse(path, data, layout, chosen, encoding)
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}.") from None
     except LookupError:
@@ -137,18 +106,18 @@ def _read_file(path: str, required: Sequence[str], encoding: str) -> Found:
         ) from None
 
 
-def _parse(path: str, data: Any, required: Sequence[str], encoding: str) -> Found:
+def _parse(path: str, data: Any, layout: Layout, chosen: Chosen, encoding: str) -> Sheet:
     def lines() -> Iterator[str]:
         return io.TextIOWrapper(pa.BufferReader(data), encoding=encoding, newline="")
 
     top = list(itertools.islice(lines(), _HEADER_WITHIN))
-    skipped, delimiter, headers = _find_header(top, required)
+    skipped, delimiter, headers = _find_header(top, layout, chosen)
     what = (
         f"{path} (whose NUL bytes suggest the encoding utf-16)"
         if "\0" in "".join(top[:1])
         else path
     )
-    places = _places(headers, required, what)
+    roles = assign(headers, layout, chosen, what)
 
     def records() -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(itertools.islice(lines(), skipped, None), delimiter=delimiter)
@@ -184,10 +153,12 @@ def _parse(path: str, data: Any, required: Sequence[str], encoding: str) -> Foun
     def on_misfit(row: Any) -> str:
         return "skip" if is_filler(row.text.split(delimiter)) else "error"
 
+    flags = [p for p in roles.may_mark_ends if p < len(first) and _is_flag(first[p])]
+
     def read(number: Any) -> Any:
-        kinds = {
-            str(place): number if name in NUMERIC else pa.string() for name, place in places.items()
-        }
+        kinds = {str(place): pa.string() for place in flags}
+        for role, places in roles.places.items():
+            kinds |= {str(place): number if role in NUMERIC else pa.string() for place in places}
         names = list(map(str, range(width)))
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
@@ -217,23 +188,20 @@ def _parse(path: str, data: Any, required: Sequence[str], encoding: str) -> Foun
         kept = (line for line, cells in records() if len(cells) == width)
         return f"{path}, line {next(itertools.islice(kept, row, None), '?')}"
 
-    return (
-        {name: table[str(place)] for name, place in places.items()},
-        describe,
-        list(map(_bare, headers)),
-    )
+    columns = {int(place): table[place] for place in table.column_names}
+    return Sheet(headers, roles, columns, describe)
 
 
-def _find_header(lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+def _find_header(lines: list[str], layout: Layout, chosen: Chosen) -> tuple[int, str, list[str]]:
     """Return the lines up to the header, its delimiter and its cells: the first best match."""
     best, most = (0, ",", [line.strip() for line in lines[:1]]), 0
     for (number, line), delimiter in itertools.product(enumerate(lines), _DELIMITERS):
         headers = next(csv.reader([line.removeprefix("\ufeff")[:100_000]], delimiter=delimiter), [])
-        score = len({_MEANINGS.get(_bare(header)) for header in headers}.intersection(required))
-        if delimiter == " " and len(headers) > len(_SPELLINGS):
-            continue  # A sentence in a title.
+        score = roles_found(headers, layout, chosen)
+        if delimiter == " " and len(headers) > _LONGEST_SPACED_HEADER:
+            continue
         if score > most or (score == most and best[1] == " " and delimiter != " "):
             best, most = (number + 1, delimiter, headers), score
-        if most == len(required) and best[1] != " ":
+        if most == len(layout.required) and best[1] != " ":
             break
     return best

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from revi.io.gymnasium import bare, make
+from revi.io.gymnasium import bare, make, start_of
 
 
 def describe(
@@ -25,23 +25,24 @@ def describe(
     """Return the arguments of the `Simulator` for an environment."""
     env = copy.deepcopy(bare(make(env_or_id, options)))  # Bare, it has no time limit either.
     env.render_mode, name = None, type(env).__name__
-    env.reset(seed=0)
+    observation, _ = env.reset(seed=0)
     if (states is None) != (set_state is None):
         raise TypeError("Give both states= and set_state=, or neither.")
+    start: Any
     if states is None and name == "BlackjackEnv":
         states, start = _blackjack_states()
         set_state, get_state = _deal, _see_hand
     elif states is None:
-        if not (hasattr(env, "s") and hasattr(env.observation_space, "n")) or getattr(
-            env, "fickle_passenger", False
-        ):
+        space = env.observation_space
+        is_numbered = hasattr(space, "start") and np.array_equal(getattr(env, "s", ()), observation)
+        if not is_numbered or getattr(env, "fickle_passenger", False):
             raise ValueError(
                 f"{name} has state beyond a numbered observation in env.s. Say how to set it, with "
                 "states=, set_state= and get_state=."
             )
-        states = range(env.observation_space.n)
+        states = range(int(space.start), int(space.start + space.n))
         set_state = _place
-        start = getattr(env, "initial_state_distrib", None)
+        start = start_of(env, states) if initial is None else None
     else:
         start = None
     if not hasattr(env.action_space, "start"):

@@ -1,8 +1,7 @@
-"""Models as tables of outcomes and as logs of steps, and other tables about a model."""
+"""Models as tables of outcomes, and other tables about a model."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,106 +9,130 @@ import numpy as np
 import scipy.sparse as sp
 
 from revi import checks
-from revi.draws import tally, to_outcomes
-from revi.io import cells, files
+from revi.io import files, steps
 from revi.io.columns import Columns
-from revi.kernels.compiling import Bools, Floats, Ints
-from revi.outcomes import Listing, Names, Outcomes, check_size, validate
+from revi.io.headers import NAMING, Layout, bare
+from revi.kernels.compiling import Floats
+from revi.listing import Listing, check_size
+from revi.names import Names, name_of
+from revi.outcomes import Outcomes, arrival_rewards, initial_distribution, validate
 
-_TRANSITION = ("state", "action", "next_state")
+_MODEL = Layout(
+    (*NAMING, "probability", "reward"),
+    (*steps.ENDS, "model", "lower", "upper", "initial", "arrival_reward", "listed"),
+)
+_BOUNDS = Layout((*NAMING, "lower", "upper"), ("model",))
+_DISTANCE = Layout(("state", "next_state", "distance"))
+_POLICY = Layout(("state", "action"), ("probability",))
 
 
 def read_table(
-    source: Any, discount: float, terminal: Any, initial: Any, model: Any, **options: Any
+    source: Any,
+    *,
+    discount: float,
+    terminal: Any,
+    initial: Any,
+    arrival: Any,
+    model: Any,
+    states: Any,
+    actions: Any,
+    **reading: Any,
 ) -> Outcomes:
     """Return the model of `MDP.from_table`."""
     checks.discount(discount)
-    columns = _one_model(Columns(source, (*_TRANSITION, "probability", "reward"), **options), model)
-    names, listing, only_ends = _outcomes(columns, columns.numbers("probability", 0))
-    offered = np.diff(listing.start).reshape(len(names.states), -1) > 0
-    is_terminal = _named(names, terminal) | (
-        ~offered.any(axis=1) & (only_ends | ("idstatefrom" in columns.headers))
-    )
-    if (
-        not listing.probability.all()
-    ):  # Rows of probability 0 may only name an action that no state has.
+    columns = _one_model(Columns(source, _MODEL, **reading), model)
+    columns.log_ignored()
+    rows = steps.read(columns, states, actions)
+    names, n_states = rows.names, len(rows.names.states)
+    listing, unlisted = _listings(columns, rows)
+
+    offered = np.diff(listing.start).reshape(n_states, -1) > 0
+    is_craams = bare(columns.headers["state"]) == "idstatefrom"
+    is_terminal = steps.terminal_states(names, terminal)
+    is_terminal |= ~offered.any(axis=1) & (is_craams or rows.only_ended_in())
+    if not listing.probability.all():
+        # Rows of probability 0 may stand alone only to name an action that no state has.
         offered &= listing.by_pair(np.add, listing.probability).reshape(offered.shape).any(axis=0)
+
+    start = steps.start(names, initial)
+    if start is None and "initial" in columns:
+        start = columns.by_state("initial", rows.state, n_states)
+        if set(start) == {0, 1}:  # The states where episodes may start are flagged.
+            start /= start.sum()
+    arrival = arrival_rewards(arrival, names)
+    if "arrival_reward" in columns:
+        arrival += columns.by_state("arrival_reward", rows.state, n_states)
     return validate(
         listing,
         names,
         discount=discount,
         terminal=is_terminal,
-        initial=_start(names, initial),
+        initial=start,
         available=offered,
+        arrival=arrival,
+        unlisted=unlisted,
     )
 
 
-def read_log(
-    source: Any, discount: float, terminal: Any, initial: Any, rewards: str, **options: Any
-) -> Outcomes:
-    """Return the model of `MDP.from_transitions`."""
-    checks.discount(discount), checks.one_of("rewards", rewards, ("mean", "distinct"))
-    columns = Columns(source, (*_TRANSITION, "reward"), **options)
-    if "idoutcome" in columns.headers or "probability" in columns.headers:
-        raise ValueError(
-            "This table has probabilities, so it is a model and not a log. Use from_table (leave "
-            "out --log), or remove that column."
-        )
-    counts = columns.numbers("count", 1) if "count" in columns else np.ones(len(columns))
-    if "count" in columns and ((counts % 1 > 0) | (counts > 1e12)).any():
-        columns.refuse(
-            "count",
-            np.argmax((counts % 1 > 0) | (counts > 1e12)),
-            "It must be a whole number up to 1e12.",
-        )
-    names, steps, only_ends = _outcomes(columns, counts)
-    draws, variance = tally(steps, len(names.states), average=rewards == "mean")
-    never_left = np.diff(draws.start[:: len(names.actions)]) == 0
-    is_terminal = _named(names, terminal) | (never_left & only_ends)
-    return to_outcomes(
-        draws,
-        variance,
-        names,
-        "log",
-        discount=discount,
-        terminal=is_terminal,
-        initial=_start(names, initial),
+def _listings(columns: Columns, rows: steps.Steps) -> tuple[Listing, Listing | None]:
+    """Return the outcomes, and the rows that only give a move's reward."""
+    probability = columns.numbers("probability", 0)
+    parts: list[Any] = [rows.pair, rows.successor, probability, columns.numbers("reward")]
+    if "listed" not in columns:
+        return Listing.of_columns(rows.names, *parts), None
+    is_listed = columns.flags("listed") | (probability > 0)
+    return (
+        Listing.of_columns(rows.names, *(part[is_listed] for part in parts)),
+        Listing.of_columns(rows.names, *(part[~is_listed] for part in parts)),
     )
 
 
 def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
     """Return the columns of `MDP.to_table`, and save them if there is a path."""
-    listing, (states, actions) = outcomes.listing, outcomes.names
-    state, action = np.divmod(listing.pairs(), len(actions))
-    ends, successor = np.divmod(listing.successor, len(states))
+    states, actions = outcomes.names
+    listings = [outcomes.listed()]
+    if outcomes.given.unlisted is not None:
+        listings.append(outcomes.given.unlisted)
+    parts = [(each.pairs(), each.successor, each.probability, each.rewards()) for each in listings]
+
     # A terminal state gets a row that ends with nothing, and an unused action a row of no mass.
+    is_used = np.bincount(listings[0].pairs() % len(actions), minlength=len(actions)) > 0
     last = np.flatnonzero(outcomes.terminal)
-    unused = np.setdiff1d(np.arange(len(actions)), np.unique(action))
-    somewhere = np.zeros(unused.size, int)
-    used = np.full(last.size, action[0] if action.size else 0)
+    last_pairs = last * len(actions) + is_used.argmax()
+    parts.append((last_pairs, last + len(states), np.ones(last.size), np.zeros(last.size)))
+    unused = np.flatnonzero(~is_used)
+    parts.append((unused, 0 * unused, np.zeros(unused.size), np.zeros(unused.size)))
+
+    pair, successor, probability, reward = map(np.concatenate, zip(*parts))
+    state, action = np.divmod(pair, len(actions))
+    ends, successor = np.divmod(successor, len(states))
     columns: dict[str, Any] = {
-        "state": [states[i] for i in np.r_[state, last, somewhere].tolist()],
-        "action": [actions[i] for i in np.r_[action, used, unused].tolist()],
-        "next_state": [states[i] for i in np.r_[successor, last, somewhere].tolist()],
-        "probability": np.r_[listing.probability, np.ones(last.size), somewhere],
-        "reward": np.r_[outcomes.rewards(), np.zeros(last.size), somewhere],
-        "terminated": np.r_[ends, np.ones(last.size), somewhere] > 0,
+        "state": [states[i] for i in state.tolist()],
+        "action": [actions[i] for i in action.tolist()],
+        "next_state": [states[i] for i in successor.tolist()],
+        "probability": probability,
+        "reward": reward,
     }
-    if not columns["terminated"].any():
-        del columns["terminated"]
+    if ends.any():
+        columns["terminated"] = ends > 0
+    if not np.array_equal(outcomes.initial, initial_distribution(None, outcomes.terminal)):
+        columns["initial"] = outcomes.initial[state]
+    if outcomes.given.arrival.any():
+        columns["arrival_reward"] = outcomes.given.arrival[state]
+    if len(listings) > 1:
+        sizes = [len(part[0]) for part in parts]
+        columns["listed"] = np.repeat([True, False, True, True], sizes)
     if path is not None:
-        files.write_text(
-            path, files.to_csv(columns, "\t" if Path(path).suffix.lower() == ".tsv" else ",")
-        )
+        delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
+        files.write_text(path, files.to_csv(columns, delimiter))
     return columns
 
 
-def read_bounds(source: Any, names: Names, model: Any = None, **options: Any) -> list[Any]:
+def read_bounds(source: Any, names: Names, model: Any = None, **reading: Any) -> list[Any]:
     """Return sparse `(S * A, S)` lower and upper bounds on each transition."""
-    columns = _one_model(Columns(source, (*_TRANSITION, "lower", "upper"), **options), model)
-    pair = columns.places("state", names.states).astype(np.int64) * len(
-        names.actions
-    ) + columns.places("action", names.actions)
+    columns = _one_model(Columns(source, _BOUNDS, **reading), model)
+    state = columns.places("state", names.states).astype(np.int64)
+    pair = state * len(names.actions) + columns.places("action", names.actions)
     where = (pair, columns.places("next_state", names.states))
     shape = (check_size(names), len(names.states))
     return [
@@ -118,9 +141,9 @@ def read_bounds(source: Any, names: Names, model: Any = None, **options: Any) ->
     ]
 
 
-def read_distance(source: Any, names: Names, **options: Any) -> Floats:
+def read_distance(source: Any, names: Names, **reading: Any) -> Floats:
     """Return the `(S, S)` distances in a table. One that is left out is the same as its reverse."""
-    columns = Columns(source, ("state", "next_state", "distance"), **options)
+    columns = Columns(source, _DISTANCE, **reading)
     size = len(names.states)
     checks.fits("A distance between all states", size * size)
     origin, target = (columns.places(column, names.states) for column in ("state", "next_state"))
@@ -139,9 +162,9 @@ def read_distance(source: Any, names: Names, **options: Any) -> Floats:
     return distance
 
 
-def read_policy(source: Any, outcomes: Outcomes, **options: Any) -> Floats:
+def read_policy(source: Any, outcomes: Outcomes, **reading: Any) -> Floats:
     """Return the `(S, A)` probabilities in a table of `state, action` and maybe `probability`."""
-    columns, names = Columns(source, ("state", "action"), **options), outcomes.names
+    columns, names = Columns(source, _POLICY, **reading), outcomes.names
     state, action = columns.places("state", names.states), columns.places("action", names.actions)
     policy = np.zeros((len(names.states), len(names.actions)))
     np.add.at(
@@ -170,57 +193,10 @@ def _one_model(columns: Columns, model: Any) -> Columns:
     models, (number,) = columns.names("model")
     if model is None and len(models) == 1:
         return columns
-    if model is None or cells.name_of(model) not in models:
+    if model is None or name_of(model) not in models:
         raise ValueError(
             f"The table holds {len(models)} models, which its column idoutcome numbers "
             f"{list(models[:10])}. Pick one with model= (--model)."
         )
-    columns.keep(number == models.index(cells.name_of(model)))
+    columns.keep(number == models.index(name_of(model)))
     return columns
-
-
-def _outcomes(columns: Columns, weight: Floats) -> tuple[Names, Listing, Bools]:
-    """Return the names, the listing, and which states are entered only as an episode ends."""
-    states, (state, successor) = columns.names("state", "next_state")
-    actions, (action,) = columns.names("action")
-    names, only_ends = Names(states, actions), np.zeros(len(states), bool)
-    check_size(names)
-    if "terminated" in columns:
-        successor = successor + columns.flags("terminated") * np.int32(len(states))
-        only_ends = np.bincount(successor, minlength=len(states))[: len(states)] == 0
-    pair: Ints = state.astype(np.int64)
-    pair *= len(actions)
-    pair += action
-    return (
-        names,
-        Listing.of_columns(names, pair, successor, weight, columns.numbers("reward")),
-        only_ends,
-    )
-
-
-def _places(names: Names, option: str, given: Any) -> list[int]:
-    place = {name: i for i, name in enumerate(names.states)}
-    for name in given:
-        if cells.name_of(name) not in place:
-            raise ValueError(
-                f"{option} names {name!r}, which is no state. The first are "
-                f"{list(names.states[:8])}."
-            )
-    return [place[cells.name_of(name)] for name in given]
-
-
-def _named(names: Names, terminal: Any) -> Bools:
-    mask = np.zeros(len(names.states), bool)
-    if terminal is not None:
-        mask[
-            _places(names, "terminal", [terminal] if np.isscalar(terminal) else list(terminal))
-        ] = True
-    return mask
-
-
-def _start(names: Names, initial: Any) -> Any:
-    initial = {initial: 1.0} if np.isscalar(initial) else initial
-    if not isinstance(initial, Mapping):
-        return initial
-    weights = checks.finite("initial", list(initial.values()))
-    return np.bincount(_places(names, "initial", initial), weights, len(names.states))

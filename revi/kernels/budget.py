@@ -1,18 +1,28 @@
 """How the actions of one state share a budget, found with their own duals alone.
 
-An action's Q is a convex, falling function of its part of the budget. A dual gives that
-function's value and slope (the price), and so a tangent that lies below it.
+A search proposes a split. The value at any split within the budget is an upper bound, and the
+tangents give a lower one, so the error that is returned holds however the search went.
 """
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from revi.kernels import tangents
 from revi.kernels.compiling import EPSILON, Floats, inlined, kernel
+from revi.kernels.ledger import (
+    Ledger,
+    Shares,
+    is_open,
+    keep_tangent,
+    middle,
+    move_high_end,
+    move_low_end,
+)
 from revi.kernels.rows import (
+    DUAL_ROUNDINGS,
     Outlook,
     Parameters,
     Scratch,
@@ -23,78 +33,178 @@ from revi.kernels.rows import (
     has_outcomes,
     rounding_of,
 )
+from revi.kernels.team import heed_interrupt
 
-# Columns of the ledger: an action's Q and the part that it was computed at, its last tangent, its Q
-# with no budget, and how small a part was last tried for it.
-_Q_VALUE, _PRICED_AT, _AT, _HEIGHT, _PRICE, _NOMINAL, _LAST_TRY = range(7)
-_LOW, _HIGH = _AT, _HEIGHT  # Against a given policy, a bracket takes the tangent's place.
-
-
-class Shares(NamedTuple):
-    """One state's slices of the arrays over pairs."""
-
-    first_pair: int
-    radius: float
-    budget: Floats  # The last split on entry, and the new one on return.
-    weight: Floats
-    hints: Floats
+_NEWTON_STEPS = 30  # It mostly takes under 6. After these, bisection takes over.
+_STEPS_IN_ROOTS = 12
+_LEAST_DOUBLE = 5e-324  # A price below this is 0, which over a whole radius may matter.
 
 
 @kernel
 def _price(
     ball: Parameters, table: Table, outlook: Outlook, scratch: Scratch, shares: Shares, action: int
-) -> tuple[float, float]:
-    """Enter an action's Q at its part in the ledger, and return the price and the rounding."""
-    pair, part = shares.first_pair + action, shares.budget[action]
+) -> float:
+    """Enter the dual of an action at its part in the ledger, and return its rounding."""
+    pair = shares.first_pair + action
+    entry = scratch.ledger[action]
     row = gather(table, Visit(pair, table.start[pair + 1], -np.inf), outlook, scratch)
-    answer = dual(ball, row, part, float(shares.hints[action]))
+    answer = dual(ball, row, shares.budget[action], float(shares.hints[action]))
     shares.hints[action] = answer[2]
-    scratch.ledger[action, _Q_VALUE] = table.reward[pair] + answer[0]
-    scratch.ledger[action, _PRICED_AT] = part
-    return answer[1], rounding_of(row, answer[0])
+    entry.part = shares.budget[action]
+    entry.q_value = table.reward[pair] + answer[0]
+    entry.price = answer[1]
+    heed_interrupt(scratch.meter, row.size)
+    return rounding_of(row, answer[0]) + EPSILON * abs(entry.q_value)
+
+
+@inlined
+def _noise(shares: Shares, rounding: float) -> float:
+    """Bound the rounding in either bound on the value, from that of the state's duals.
+
+    A sum over the parts is off by an epsilon for each. By convexity, that share of the budget
+    moves the value by at most that share of the span, of which a dual's rounding is 24 epsilons.
+    """
+    parts = 0
+    for action in range(shares.budget.size):
+        parts += shares.budget[action] > 0.0
+    underflow = _LEAST_DOUBLE * shares.radius if rounding else 0.0
+    return rounding * (1 + parts / DUAL_ROUNDINGS) + underflow
+
+
+@kernel
+def _bisect(
+    ball: Parameters,
+    table: Table,
+    outlook: Outlook,
+    scratch: Scratch,
+    shares: Shares,
+    is_against_policy: bool,
+) -> float:
+    """Close a bracket on the part of each action that has a weight, and return the rounding.
+
+    An action's claim to more budget is its Q or, against a policy, its weighted price. If the
+    brackets' middles overspend, the weakest claim needs no more than its middle. If not, the
+    strongest needs no less. Each step halves a bracket, so there are about 60 for each action.
+    """
+    ledger, budget = scratch.ledger, shares.budget
+    rounding = 0.0
+    for action in range(budget.size):
+        ledger[action].low_part = ledger[action].high_part = 0.0
+        if shares.weight[action] > 0.0:
+            budget[action] = 0.0
+            rounding = max(rounding, _price(ball, table, outlook, scratch, shares, action))
+            move_low_end(ledger[action])
+            budget[action] = shares.radius
+            rounding = max(rounding, _price(ball, table, outlook, scratch, shares, action))
+            move_high_end(ledger[action])
+    while True:
+        spent = 0.0
+        strongest = weakest = -1
+        most, least = -np.inf, np.inf
+        for action in range(budget.size):
+            entry = ledger[action]
+            budget[action] = middle(entry) if is_open(entry) else entry.low_part
+            spent += budget[action]
+            if is_open(entry):
+                if budget[action] != entry.part:
+                    rounding = max(rounding, _price(ball, table, outlook, scratch, shares, action))
+                claim = shares.weight[action] * entry.price if is_against_policy else entry.q_value
+                if strongest < 0 or claim > most:
+                    strongest, most = action, claim
+                if weakest < 0 or claim < least:
+                    weakest, least = action, claim
+        if strongest < 0:
+            return rounding
+        if spent > shares.radius:
+            move_high_end(ledger[weakest])
+        else:
+            move_low_end(ledger[strongest])
 
 
 @inlined
 def split_against(
     ball: Parameters, table: Table, outlook: Outlook, scratch: Scratch, shares: Shares
 ) -> tuple[float, float]:
-    """Find the split that is worst for the policy `weight`. Return its value and error.
-
-    Every part has a bracket. If their middles overspend, the action that loses least for more
-    budget needs no more than its middle. If not, the one that loses most needs no less.
-    """
-    ledger, budget, weight, error = scratch.ledger, shares.budget, shares.weight, 0.0
+    """Find the split that is worst for the policy `weight`. Return its value and error."""
+    for action in range(shares.weight.size):
+        if shares.weight[action] == 1.0 and _is_alone(shares.weight, action):
+            for other in range(shares.budget.size):
+                shares.budget[other] = shares.radius if other == action else 0.0
+            rounding = _price(ball, table, outlook, scratch, shares, action)
+            return scratch.ledger[action].q_value, rounding
+    rounding = _bisect(ball, table, outlook, scratch, shares, True)
+    value = size = 0.0
     taken = 0
-    for action in range(budget.size):
-        taken += weight[action] > 0.0
-    for action in range(budget.size):
-        ledger[action, _HIGH] = shares.radius * (weight[action] > 0.0)
-        ledger[action, _LOW] = ledger[action, _HIGH] * (taken == 1)
-        ledger[action, _PRICED_AT] = np.nan
-    while True:
-        spent, value, keenest, dullest = 0.0, 0.0, -1, -1
-        for action in range(budget.size):
-            low, high = ledger[action, _LOW], ledger[action, _HIGH]
-            budget[action] = low
-            if high - low > EPSILON * shares.radius:
-                budget[action] = 0.5 * (low + high)
-            if weight[action] > 0.0:
-                if budget[action] != ledger[action, _PRICED_AT]:
-                    price, rounding = _price(ball, table, outlook, scratch, shares, action)
-                    ledger[action, _PRICE], error = weight[action] * price, max(error, rounding)
-                spent = spent + budget[action]
-                value = value + weight[action] * ledger[action, _Q_VALUE]
-                if low < budget[action] < high:
-                    if keenest < 0 or ledger[action, _PRICE] > ledger[keenest, _PRICE]:
-                        keenest = action
-                    if dullest < 0 or ledger[action, _PRICE] < ledger[dullest, _PRICE]:
-                        dullest = action
-        if keenest < 0:
-            return value, error * (1 + taken / 16) + EPSILON * taken * abs(value)
-        if spent > shares.radius:
-            ledger[dullest, _HIGH] = budget[dullest]
-        else:
-            ledger[keenest, _LOW] = budget[keenest]
+    for action in range(shares.weight.size):
+        if shares.weight[action] > 0.0:
+            term = shares.weight[action] * scratch.ledger[action].low_q_value
+            value += term
+            size += abs(term)
+            taken += 1
+    rounding = max(rounding, _widen_brackets(ball, table, outlook, scratch, shares, taken))
+    gap = max(value - _lower_bound_against(scratch.ledger, shares), 0.0)
+    return value, gap + 2 * _noise(shares, rounding) + 2 * EPSILON * taken * size
+
+
+@kernel
+def _widen_brackets(
+    ball: Parameters, table: Table, outlook: Outlook, scratch: Scratch, shares: Shares, taken: int
+) -> float:
+    """Move both ends outward, past any kink that the rounding of the parts' sum has hidden."""
+    margin = 2 * EPSILON * taken * shares.radius
+    rounding = 0.0
+    for action in range(shares.weight.size):
+        if shares.weight[action] > 0.0:
+            entry = scratch.ledger[action]
+            part = shares.budget[action]
+            shares.budget[action] = max(entry.low_part - margin, 0.0)
+            rounding = max(rounding, _price(ball, table, outlook, scratch, shares, action))
+            move_low_end(entry)
+            shares.budget[action] = min(entry.high_part + margin, shares.radius)
+            rounding = max(rounding, _price(ball, table, outlook, scratch, shares, action))
+            move_high_end(entry)
+            shares.budget[action] = part
+    return rounding
+
+
+@inlined
+def _is_alone(weight: Floats, action: int) -> bool:
+    others = 0
+    for other in range(weight.size):
+        others += other != action and weight[other] > 0.0
+    return others == 0
+
+
+@kernel
+def _lower_bound_against(ledger: Ledger, shares: Shares) -> float:
+    """Bound the policy's value under any split, by charging each action one price for its part.
+
+    At the highest price of any high end, no action gains by passing that end. Inside its bracket
+    it has at least the high end's Q, and below that it stays above the low end's tangent.
+    """
+    charge = 0.0
+    for action in range(ledger.size):
+        if shares.weight[action] > 0.0 and ledger[action].high_part < shares.radius:
+            charge = max(charge, shares.weight[action] * ledger[action].high_price)
+    value = 0.0
+    left_over = shares.radius
+    for action in range(ledger.size):
+        entry, weight = ledger[action], shares.weight[action]
+        if weight > 0.0:
+            value += weight * entry.high_q_value
+            if charge > weight * entry.low_price:
+                value -= entry.low_part * (charge - weight * entry.low_price)
+            left_over -= entry.low_part
+    return value - charge * left_over
+
+
+class _Standing(NamedTuple):
+    """Where the search for a saddle point stands."""
+
+    upper: float  # The highest Q under the current split.
+    floor: float  # The highest Q that one action keeps, even against the whole budget,
+    floor_action: int  # and that action.
+    rounding: float
 
 
 @inlined
@@ -110,160 +220,150 @@ def split_at_saddle(
 ) -> tuple[float, float]:
     """Find the split that leaves the best action least, and the policy that answers it.
 
-    Return the value and its error. Any split bounds the value from above. Levelling the tangents
-    bounds it from below, and gives the next split: this is Newton's method. `ceiling + drift`
-    bounds each Q with no budget, which leaves most actions out.
+    Return the value and its error. `ceiling + drift` bounds each Q with no budget, which leaves
+    most actions out.
     """
-    ledger, budget, weight = scratch.ledger, shares.budget, shares.weight
-    level, floor, floor_action, error = -np.inf, -np.inf, 0, 0.0
-    # What counts as rounding is the state's own: far from rewards, tiny values still show the way.
-    grain = min(1e-250, EPSILON * outlook.magnitude)
+    ledger = scratch.ledger
     _open(table, ledger, shares, ceiling)
-    for attempt in range(100):
-        upper = -np.inf
-        for action in range(budget.size):
-            if budget[action] == 0.0 and not ceiling[action] + drift > level:
-                continue
-            if budget[action] == 0.0 and attempt == 0 and shares.radius > 0.0:
-                upper = np.inf  # Wait for a level, which may rule it out.
-                continue
-            if budget[action] != ledger[action, _PRICED_AT]:
-                price, rounding = _price(ball, table, outlook, scratch, shares, action)
-                q_value, error = ledger[action, _Q_VALUE], max(error, rounding)
-                if budget[action] == 0.0:
-                    ceiling[action], ledger[action, _NOMINAL] = q_value + rounding - drift, q_value
-                size = abs(q_value) + abs(table.reward[shares.first_pair + action])
-                grain = max(grain, EPSILON * size + rounding / 8)
-                if shares.radius == 0.0 or price * shares.radius <= grain:  # Q is at its floor.
-                    error = max(error, grain)
-                    if q_value > floor:
-                        floor, floor_action = q_value, action
-                elif price < np.inf:
-                    ledger[action, _AT], ledger[action, _HEIGHT] = budget[action], q_value
-                    ledger[action, _PRICE] = price
-            upper = max(upper, ledger[action, _Q_VALUE])
-        for action in range(budget.size):  # The grain may have grown since.
-            if 0.0 < ledger[action, _PRICE] * shares.radius <= grain:
-                ledger[action, _PRICE], error = 0.0, max(error, grain)
-                if ledger[action, _HEIGHT] > floor:
-                    floor, floor_action = ledger[action, _HEIGHT], action
-        base, rise = _level(ledger, shares.radius, False)
-        level = max(base + rise, floor)
-        allowed = error + 4 * grain
-        if upper - level <= allowed or attempt == 99:
-            _mix(ledger, weight, base, rise, floor, floor_action)
-            return max(upper, level), max(upper - level, 0.0) + 2 * error
-        # A smooth ball's Q is nearly linear in the root of its part, and steep in the part at 0.
-        in_roots = is_smooth and attempt < 12
-        if in_roots:
-            base, rise = _level(ledger, shares.radius, in_roots)
-        if not rise > floor - base:
-            base, rise = floor, 0.0
-        _resplit(ledger, shares, base, rise, level + 0.5 * allowed, in_roots)
-    return level, np.inf
+    standing = _Standing(np.inf, -np.inf, 0, 0.0)
+    lower = -np.inf
+    gap = noise = np.inf
+    for step in range(_NEWTON_STEPS + 1):
+        if step == _NEWTON_STEPS:
+            _split_by_bisection(ball, table, outlook, scratch, shares)
+        _keep_within_radius(shares)
+        # At first, wait for a lower bound before reading the actions that have no part.
+        cutoff = np.inf if step == 0 and shares.radius > 0.0 else lower
+        standing = _price_split(
+            ball, table, outlook, scratch, shares, ceiling, drift, cutoff, standing
+        )
+        level = tangents.level_tangents(ledger, shares.radius, False)
+        lower = max(level.base + level.rise, standing.floor)
+        noise = _noise(shares, standing.rounding)
+        if standing.upper - lower <= 2 * noise or step == _NEWTON_STEPS:
+            gap = _answer_split(ledger, shares, level, standing)
+            if gap <= 3 * noise:
+                break
+        if step < _NEWTON_STEPS:
+            in_roots = is_smooth and step < _STEPS_IN_ROOTS
+            if in_roots:
+                level = tangents.level_tangents(ledger, shares.radius, in_roots)
+            if not level.rise > standing.floor - level.base:
+                level = tangents.Level(standing.floor, 0.0)
+            tangents.split_to_level(ledger, shares, level, lower + noise, in_roots)
+    return standing.upper, gap + 2 * noise
 
 
 @kernel
-def _open(table: Table, ledger: Floats, shares: Shares, ceiling: Floats) -> None:
+def _open(table: Table, ledger: Ledger, shares: Shares, ceiling: Floats) -> None:
     """Start from the last split, or else give all to the most promising action."""
-    spent, best = 0.0, 0
-    for action in range(shares.budget.size):
-        ledger[action, _PRICED_AT] = np.nan
-        ledger[action, _PRICE] = 0.0
-        ledger[action, _LAST_TRY] = 1.0
-        ledger[action, _NOMINAL] = -np.inf
+    spent = 0.0
+    best = 0
+    for action in range(ledger.size):
+        entry = ledger[action]
+        entry.part = np.nan
+        entry.tangent_price = 0.0
+        entry.nominal = -np.inf
+        entry.last_try = 1.0
         if not has_outcomes(table, shares.first_pair + action):
             ceiling[action] = -np.inf
         spent += shares.budget[action]
-        best = action if ceiling[action] > ceiling[best] else best
+        if ceiling[action] > ceiling[best]:
+            best = action
     if spent == 0.0:
         shares.budget[best] = shares.radius
 
 
+@kernel
+def _split_by_bisection(
+    ball: Parameters, table: Table, outlook: Outlook, scratch: Scratch, shares: Shares
+) -> None:
+    """Find the saddle point's split where Newton's method has not, with tangents to prove it."""
+    for action in range(shares.weight.size):
+        shares.weight[action] = has_outcomes(table, shares.first_pair + action)
+    _bisect(ball, table, outlook, scratch, shares, False)
+    for action in range(shares.weight.size):
+        entry = scratch.ledger[action]
+        shares.budget[action] = entry.high_part
+        entry.part = np.nan
+        entry.tangent_price = 0.0
+
+
+@kernel
+def _keep_within_radius(shares: Shares) -> None:
+    """Scale down a split that overspends. What is left over stays so, or Newton could cycle."""
+    spent = 0.0
+    for action in range(shares.budget.size):
+        if not 0.0 <= shares.budget[action] < np.inf:
+            shares.budget[action] = 0.0
+        spent += shares.budget[action]
+    if spent > shares.radius:
+        for action in range(shares.budget.size):
+            shares.budget[action] = shares.budget[action] / spent * shares.radius
+
+
 @inlined
-def _needed(
-    ledger: Floats, action: int, base: float, rise: float, in_roots: bool
-) -> tuple[float, float]:
-    """Return the part, or its root, at which a tangent meets the level, and its fall per unit."""
-    at, price = ledger[action, _AT], ledger[action, _PRICE]
-    if in_roots:
-        at = math.sqrt(at)
-        price *= 2 * at
-    return at + (ledger[action, _HEIGHT] - base - rise) / price, price
+def _price_split(
+    ball: Parameters,
+    table: Table,
+    outlook: Outlook,
+    scratch: Scratch,
+    shares: Shares,
+    ceiling: Floats,
+    drift: float,
+    cutoff: float,
+    before: _Standing,
+) -> _Standing:
+    """Bring the ledger up to date with the split. A ceiling up to `cutoff` stands in for a Q."""
+    _, floor, floor_action, rounding = before
+    upper = -np.inf
+    for action in range(shares.budget.size):
+        entry = scratch.ledger[action]
+        if shares.budget[action] != entry.part:
+            if shares.budget[action] == 0.0 and not ceiling[action] + drift > cutoff:
+                upper = max(upper, ceiling[action] + drift)
+                continue
+            own_rounding = _price(ball, table, outlook, scratch, shares, action)
+            rounding = max(rounding, own_rounding)
+            if entry.part == 0.0:
+                entry.nominal = entry.q_value
+                ceiling[action] = entry.q_value + own_rounding - drift
+            rest = shares.radius - entry.part
+            kept = entry.q_value - entry.price * rest if rest > 0.0 else entry.q_value
+            if kept > floor:
+                floor, floor_action = kept, action
+            if rounding / 8 < entry.price * shares.radius < np.inf:
+                keep_tangent(entry)
+        upper = max(upper, entry.q_value)
+    return _Standing(upper, floor, floor_action, rounding)
 
 
 @kernel
-def _level(ledger: Floats, radius: float, in_roots: bool) -> tuple[float, float]:
-    """Return the level to which the budget brings all tangents, as a sum that keeps its digits."""
-    whole, base, rise = math.sqrt(radius) if in_roots else radius, -np.inf, 0.0
-    for action in range(ledger.shape[0]):
-        if ledger[action, _PRICE] > 0.0:
-            needed, price = _needed(ledger, action, ledger[action, _HEIGHT], 0.0, in_roots)
-            if ledger[action, _HEIGHT] + (needed - whole) * price > base + rise:
-                base, rise = ledger[action, _HEIGHT], (needed - whole) * price
-    for _ in range(ledger.shape[0] + 20):
-        spent, slope = 0.0, 0.0
-        for action in range(ledger.shape[0]):
-            if ledger[action, _PRICE] > 0.0:
-                needed, price = _needed(ledger, action, base, rise, in_roots)
-                if needed > 0.0:
-                    spent += needed * needed if in_roots else needed
-                    slope += needed / price if in_roots else 1.0 / price
-        if in_roots:
-            spent = math.sqrt(spent)
-            slope /= spent
-        if not spent > whole * (1 + 2 * EPSILON):
-            break
-        rise += (spent - whole) / slope
-    return base, rise
+def _answer_split(
+    ledger: Ledger, shares: Shares, level: tangents.Level, standing: _Standing
+) -> float:
+    """Write a policy, and return how far below `standing.upper` any split can bring it.
 
-
-@kernel
-def _resplit(
-    ledger: Floats, shares: Shares, base: float, rise: float, settled: float, in_roots: bool
-) -> None:
-    """Give each action the part that brings it to the level, within the radius."""
-    budget, spent = shares.budget, 0.0
-    for action in range(budget.size):
-        has_tangent, part = ledger[action, _PRICE] > 0.0, 0.0
-        if has_tangent:
-            part = max(_needed(ledger, action, base, rise, in_roots)[0], 0.0) ** (1 + in_roots)
-        if part == 0.0 and ledger[action, _NOMINAL] > settled:
-            # It needs some, and its tangent at 0 is upright. Try less, until a tangent helps.
-            ledger[action, _LAST_TRY] /= 8
-            part = (
-                ledger[action, _AT] / 8
-                if has_tangent
-                else shares.radius * ledger[action, _LAST_TRY]
-            )
-        budget[action], spent = part, spent + part
-    # What is left over stays so: parts that only rise to what they need cannot cycle.
-    for action in range(budget.size if spent > shares.radius else 0):
-        budget[action] = budget[action] / spent * shares.radius
-
-
-@kernel
-def _mix(
-    ledger: Floats, weight: Floats, base: float, rise: float, floor: float, floor_action: int
-) -> None:
-    """Write the policy that no split can push below the level: each action by 1 / its price."""
-    cheapest, weights = np.inf, 0.0
-    for action in range(weight.size):
-        is_used = rise > floor - base and ledger[action, _PRICE] > 0.0
-        is_used = is_used and _needed(ledger, action, base, rise, False)[0] > 0.0
-        weight[action] = ledger[action, _PRICE] if is_used else np.inf
-        cheapest = min(cheapest, weight[action])
-    if cheapest == np.inf:  # One action is enough: the one at its floor, or at the level.
-        for action in range(weight.size):
-            if (
-                rise > floor - base
-                and ledger[action, _PRICE] > 0.0
-                and ledger[action, _HEIGHT] == base
-            ):
-                floor_action = action
-        weight[floor_action] = cheapest = 1.0
-    for action in range(weight.size):
-        weight[action] = cheapest / weight[action]
-        weights += weight[action]
-    for action in range(weight.size):
-        weight[action] /= weights
+    Against a mixture of tangents, the whole budget goes to the highest weighted price.
+    """
+    weight = shares.weight
+    tangents.mix_to_level(ledger, level, weight)
+    gap = total = highest_price = 0.0
+    mixed = 0
+    for action in range(ledger.size):
+        entry = ledger[action]
+        if weight[action] != 0.0:
+            if not (weight[action] > 0.0 and entry.tangent_price > 0.0):
+                total = np.nan
+            at_no_budget = entry.tangent_price * entry.tangent_part
+            gap += weight[action] * (standing.upper - entry.tangent_q_value - at_no_budget)
+            highest_price = max(highest_price, weight[action] * entry.tangent_price)
+            total += weight[action]
+            mixed += 1
+    fall = highest_price * shares.radius
+    gap = abs(gap + fall)
+    if abs(total - 1.0) <= EPSILON * mixed and gap < standing.upper - standing.floor:
+        return gap
+    for action in range(ledger.size):
+        weight[action] = action == standing.floor_action
+    return max(standing.upper - standing.floor, 0.0)

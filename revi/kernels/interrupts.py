@@ -33,7 +33,7 @@ def between_passes() -> Iterator[None]:
     if not callable(handler) or threading.current_thread() is not threading.main_thread():
         yield
         return
-    held = []
+    held: list[int] = []
 
     def deliver() -> None:
         if held:

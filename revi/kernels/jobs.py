@@ -19,8 +19,6 @@ FOLLOW, IMPROVE, JACOBI_FORTH, JACOBI_BACK = range(4)
 JOB = np.dtype(
     [
         ("kind", np.int64),
-        ("floor_state", np.int64),
-        ("floor", float),
         ("magnitude", float),
         ("drift", float),
     ]
@@ -55,7 +53,7 @@ def _back_up_block(
     end: int,
 ) -> None:
     now, job = space.now, space.job[0]
-    outlook = Outlook(now.values, table.discount, job.floor, job.floor_state, job.magnitude)
+    outlook = Outlook(now.values, table.discount, job.magnitude)
     rivals = Tally(0.0, 0, 0)
     if job.kind == IMPROVE:
         rivals = challenge(ball, table, outlook, now, scratch, begin, end, job.drift)

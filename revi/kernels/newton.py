@@ -22,10 +22,11 @@ from revi.kernels.compiling import EPSILON, Floats, entry, kernel, spliced
 from revi.kernels.jobs import Workspace
 from revi.kernels.lanes import extremes
 from revi.kernels.linear import solve_in_order
+from revi.kernels.moves import rank_destinations
 from revi.kernels.ordering import order_states
 from revi.kernels.proof import Goal, prove
 from revi.kernels.rows import Parameters, Scratch, Table, look_ahead
-from revi.kernels.team import is_cancelled
+from revi.kernels.team import is_cancelled, work_done
 
 AUTO, VALUE_ITERATION, POLICY_ITERATION = range(3)
 
@@ -52,8 +53,7 @@ def newton(
     job.drift = rise = rounding = 0.0
     while True:
         outlook = look_ahead(table, now.values)
-        job.floor = outlook.floor
-        job.floor_state = outlook.floor_state
+        rank_destinations(ball, table, now.values)
         job.magnitude = outlook.magnitude
         job.drift += table.discount * rise
         job.drift += rounding + 4 * EPSILON * (abs(job.drift) + abs(rise) + outlook.magnitude)
@@ -65,6 +65,7 @@ def newton(
             job.kind = jobs.FOLLOW
             report = jobs.run(ball, table, space, scratch, goal)
             unsettled, doubt = report.high - report.low, report.doubt
+            pacing.count_work(pace, report.work, now)
         improving = goal.optimise and (
             unsettled <= pace.hold_until or goal.method == VALUE_ITERATION
         )
@@ -72,6 +73,7 @@ def newton(
             job.kind = jobs.IMPROVE
             report = jobs.run(ball, table, space, scratch, goal)
             report.doubt += report.rival_doubt + doubt
+            pacing.count_work(pace, report.work, now)
         proof = prove(now.backed_up, outlook.magnitude, report, table.discount, goal)
         pace.rounds, rounding = pace.rounds + 1, proof.rounding
         if not proof.gap < np.inf:
@@ -79,7 +81,7 @@ def newton(
 
         if improving or not goal.optimise:
             pacing.judge(pace, proof, report, unsettled, now)
-            if proof.gap <= proof.target or pace.stalls > pacing.MOST_STALLS:
+            if proof.gap <= proof.target or pacing.is_stuck(pace):
                 _add(now.backed_up, proof.shift, now.values, n_states)
                 return Result(
                     proof.error_bound, proof.provable, pace.rounds, proof.gap <= proof.target
@@ -113,12 +115,14 @@ def _find_step(
         space.job[0].kind = jobs.JACOBI_FORTH + taken % 2
         report = jobs.run(ball, table, space, scratch, goal)
         taken += 1
+        pace.work += 1
         if taken % 2 == 0:
             left = report.high - report.low
             is_slow, pace.left = taken >= 6 and left > max(accuracy, pacing.SLOW * pace.left), left
     if is_slow:
         if pacing.renews_order(pace, table.n_states):
             order_states(chain, space.order)
+        work_before = work_done(scratch.meter)
         pace.left = gap * solve_in_order(
             chain,
             space.order,
@@ -131,6 +135,7 @@ def _find_step(
             goal.room,
             scratch.meter,
         )
+        pacing.count_work(pace, work_done(scratch.meter) - work_before, space.now)
 
 
 @kernel

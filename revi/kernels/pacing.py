@@ -16,7 +16,8 @@ from revi.kernels.proof import Proof
 
 TINY = 8  # States. Up to here, elimination beats any iteration.
 SLOW = 0.8  # Jacobi is too slow if two steps leave more than this share of the residual.
-MOST_STALLS = 30
+_MOST_STALLS = 30
+_PATIENCE = 100_000  # Sweeps without progress, beside twice those that led to the last.
 _LEAST_SWEEPS, _MOST_SWEEPS = 20, 1 << 20
 _ORDER_LASTS = 600  # Sweeps. Ordering the states costs about 25.
 
@@ -31,6 +32,8 @@ _SIZES = (
     "share",
     "dearest",
     "left",
+    "work",
+    "work_by_best",
 )
 PACE = np.dtype([(name, np.int64) for name in _COUNTS] + [(name, float) for name in _SIZES])
 
@@ -39,6 +42,7 @@ PACE = np.dtype([(name, np.int64) for name in _COUNTS] + [(name, float) for name
 def begin(pace: Any, evaluates_exactly: bool, only_sweeps: bool) -> None:
     """Start a solve. The opening policy is greedy already, so the first round holds it."""
     pace.rounds = pace.best_round = pace.stalls = pace.sweeps = pace.changes = 0
+    pace.work = pace.work_by_best = 0.0
     pace.least_sweeps, pace.since_ordering = _LEAST_SWEEPS, _ORDER_LASTS
     pace.strictness, pace.shrink = 1e-30 if evaluates_exactly else 1.0, 1.0 if only_sweeps else 0.9
     pace.best_gap, pace.best_mean, pace.hold_until, pace.last_gap = np.inf, -np.inf, 0.0, np.inf
@@ -58,6 +62,7 @@ def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates
         has_progressed, pace.best_mean = mean > pace.best_mean, max(mean, pace.best_mean)
     if has_progressed:
         pace.best_gap, pace.best_round = min(proof.gap, pace.best_gap), pace.rounds
+        pace.work_by_best = pace.work
     elif pace.rounds > pace.best_round + 10 + pace.best_round // 8:
         # Updating both players' choices at once can cycle. Holding the policy until its worst
         # case is found ever more exactly tends to robust policy iteration, which cannot.
@@ -76,9 +81,24 @@ def judge(pace: Any, proof: Proof, report: Any, unsettled: float, now: Estimates
 
 
 @kernel
+def count_work(pace: Any, outcomes: float, now: Estimates) -> None:
+    """Add work to the count, which is in sweeps over the chain."""
+    n_states = now.backed_up.size
+    pace.work += outcomes / (now.chain.start[n_states] + n_states)
+
+
+@kernel
+def is_stuck(pace: Any) -> bool:
+    """Say whether to give up: by the count of stalls, or of the work since the last progress."""
+    return bool(pace.stalls > _MOST_STALLS or pace.work > _PATIENCE + 3 * pace.work_by_best)
+
+
+@kernel
 def hold(pace: Any, proof: Proof) -> None:
     """Take stock after a round that held the policy."""
-    if pace.rounds == 1:
+    if is_stuck(pace):  # Only a full backup can end the solve.
+        pace.hold_until = np.inf
+    elif pace.rounds == 1:
         pace.hold_until = max(proof.target, np.inf if pace.strictness == 1.0 else 0.0)
     elif proof.gap >= 0.999 * pace.last_gap:  # Ask for less, so that holding always ends.
         pace.hold_until = 1.5 * max(pace.hold_until, proof.target)

@@ -27,7 +27,9 @@ class Goal(NamedTuple):
     method: int
     anchored: bool  # Some state's value is 0 by definition, so no constant can be added to all.
     reward_size: float
+    least_reward: float  # In size, of those that are not 0.
     roundings: float  # Laying out a row errs by this many epsilons of the largest value.
+    slack: float  # And by this much more, whatever the values are.
     cost: int  # The ball's work for each outcome.
     room: int  # How many numbers an elimination may hold.
 
@@ -49,22 +51,27 @@ def prove(backed_up: Floats, magnitude: float, report: Any, discount: float, goa
     """Return the proof from a backup of values of this magnitude."""
     horizon, low, high = 1.0 / (1.0 - discount), report.low, report.high
     reach, (least, greatest) = discount * horizon, extremes(backed_up, 0, backed_up.size)
-    rounding = report.doubt + EPSILON * (
-        goal.roundings * magnitude + 0.5 * max(greatest, -least) + max(high, -low)
+    rounding = (
+        report.doubt
+        + goal.slack
+        + EPSILON * (goal.roundings * magnitude + 0.5 * max(greatest, -least) + max(high, -low))
     )
     # Where 0 is in range it is the shift, so that a value of exactly 0 stays so.
     middle = 0.0 if low <= 0.0 <= high else 0.5 * (low + high)
     largest = max(abs(least + reach * middle), abs(greatest + reach * middle))
     # Shifting the values rounds once more, and so does computing Q from them.
-    final = report.doubt + EPSILON * (
-        (3 + goal.roundings) * (largest + reach * abs(middle)) + goal.reward_size
+    final = (
+        report.doubt
+        + goal.slack
+        + EPSILON * ((3 + goal.roundings) * (largest + reach * abs(middle)) + goal.reward_size)
     )
     fixed = horizon * rounding + final
 
     wanted = 1e-6 * min(1.0, 0.999 * largest) if goal.tol == DEFAULT_TOL else goal.tol
     # A huge penalty on one pair may spoil its Q, but is no reason to leave the values rough.
     wanted -= horizon * rounding if goal.tol == DEFAULT_TOL and wanted <= fixed else fixed
-    noise = 2 * rounding
+    # Where every value is 0, rounding shrinks with them, and no tolerance in proportion is met.
+    noise = 2 * max(rounding, EPSILON * EPSILON * goal.least_reward / horizon)
     target = max(noise, wanted / reach * (0.999 if middle == 0.0 else 1.99)) if reach else np.inf
     bound = reach * max(high - middle, middle - low) + fixed
     provable = 1.25 * (reach * noise + fixed)

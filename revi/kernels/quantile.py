@@ -170,6 +170,8 @@ def _fill_lowest(ball: Parameters, row: Row, radius: float, hint: float) -> Any:
         row.outlook,
         row.bar,
         row.spare,
+        row.pair,
+        row.reward,
     )
     free = max(1.0 - total(lowers), 0.0)
     pivot, hint = find_pivot(mirrored, free, hint)

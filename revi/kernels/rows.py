@@ -24,12 +24,15 @@ from revi.kernels.lanes import (
     take,
     where,
 )
+from revi.kernels.ledger import ENTRY, Ledger
 from revi.kernels.team import new_meter
 
 DUAL_ROUNDINGS = (
     24  # A dual errs by at most this many epsilons of the span, and one for each outcome.
 )
-QUEUE, LEDGER = 512, 7
+TINY_SPAN = 1e-307  # Values closer than this count as equal: its reciprocal could overflow.
+UNDERFLOW = 2 * TINY_SPAN  # Covers that, and products too small for a double to round well.
+QUEUE = 512
 Parameters = Any  # A ball's own NamedTuple. Its first field is the array `radius`.
 
 
@@ -57,8 +60,6 @@ class Outlook(NamedTuple):
 
     values: Floats
     discount: float
-    floor: float  # The lowest discounted value of any state,
-    floor_state: int  # and a state that has it.
     magnitude: float  # The largest absolute value.
 
 
@@ -78,6 +79,8 @@ class Row(NamedTuple):
     outlook: Outlook
     bar: float  # If the worst case is below this, any upper bound below it will do.
     spare: Floats  # Room for two more arrays like `p`, which a ball may use.
+    pair: int
+    reward: float  # The pair's lowest, which `v` leaves out.
 
 
 class Visit(NamedTuple):
@@ -97,7 +100,7 @@ class Scratch(NamedTuple):
     spare: Floats
     to: Ints
     queue: Ints  # Pairs that wait for a backup.
-    ledger: Floats  # `LEDGER` numbers for each action of a state that shares a budget.
+    ledger: Ledger
     meter: Ints
 
     @classmethod
@@ -107,7 +110,7 @@ class Scratch(NamedTuple):
         memory, queue = np.empty(5 * size + LANES), np.empty(max(QUEUE, n_actions) + 1, np.int64)
         # A vector that straddles two cache lines is slow to read back.
         block = memory[-memory.ctypes.data // 8 % LANES :][: 5 * size].reshape(5, size)
-        ledger = np.empty((n_actions, LEDGER))
+        ledger = np.empty(n_actions, ENTRY)
         return cls(
             block[0],
             block[1],
@@ -145,10 +148,7 @@ def tilt(ball: Parameters, row: Row, radius: float, answer: Any, q: Floats, to: 
 def look_ahead(table: Table, values: Floats) -> Outlook:
     """Return the outlook on `values`."""
     low, high = extremes(values, 0, table.n_states + table.has_end)
-    floor_state = 0
-    while values[np.uint64(floor_state)] > low:
-        floor_state += 1
-    return Outlook(values, table.discount, table.discount * low, floor_state, max(high, -low))
+    return Outlook(values, table.discount, max(high, -low))
 
 
 @inlined
@@ -181,7 +181,18 @@ def gather(table: Table, visit: Visit, outlook: Outlook, scratch: Scratch) -> Ro
     prefetch(table.successor, visit.upcoming + j)
     low, high, bar = least(lowest), greatest(highest), visit.bar - reward
     return Row(
-        scratch.p, scratch.v, size, low, high, begin, table.successor, outlook, bar, scratch.spare
+        scratch.p,
+        scratch.v,
+        size,
+        low,
+        high,
+        begin,
+        table.successor,
+        outlook,
+        bar,
+        scratch.spare,
+        visit.pair,
+        reward,
     )
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from revi.kernels.backups import ROW_WORK, STALE, Estimates, Tally, challenge, follow, freeze
 from revi.kernels.bands import drift_at
-from revi.kernels.budget import Shares, split_against, split_at_saddle
+from revi.kernels.budget import split_against, split_at_saddle
 from revi.kernels.compiling import Floats, by_ball, implements, inlined, kernel
+from revi.kernels.ledger import Shares
 from revi.kernels.rows import (
     Outlook,
     Parameters,
@@ -21,7 +22,6 @@ from revi.kernels.rows import (
     tilt,
 )
 from revi.kernels.sweeps import Iterates, back_up_state
-from revi.kernels.team import heed_interrupt
 
 
 class Shared:
@@ -83,7 +83,6 @@ def _back_up_state(
         _end_there(shares.weight)
     elif iterates.given.size:
         value, error = split_against(ball, table, outlook, scratch, shares)
-        heed_interrupt(scratch.meter, 50 * _outcomes_of(table, state))
     else:
         value, error = split_at_saddle(
             ball, table, outlook, scratch, shares, q_values, 0.0, _is_smooth(ball)
@@ -127,7 +126,7 @@ def _freeze_opening_action(
     pair = state * table.n_actions + now.action[state]
     if has_outcomes(table, pair) and table.reward[pair] == 0.0:
         row = gather(table, in_turn(table, pair), outlook, scratch)
-        if row.lowest == 0.0 and row.highest == 0.0 and outlook.floor == 0.0:
+        if row.lowest == 0.0 and row.highest == 0.0:
             for j in range(row.size):
                 scratch.q[j] = row.p[j]
             now.chain.stop[state] = freeze(

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.kernels.compiling import Floats, Ints, by_ball, entry, inlined, spliced
+from revi.kernels.moves import rank_destinations, rerank_destination, reward_of_move
 from revi.kernels.rows import (
     Outlook,
     Parameters,
@@ -58,18 +59,13 @@ def iterate(
     for k in range(1, iterations + 1):
         for state in range(n_states):
             previous[state] = values[state]
-        outlook, lowest_so_far = look_ahead(table, values if in_place else previous), np.inf
+        outlook = look_ahead(table, values if in_place else previous)
+        rank_destinations(ball, table, outlook.values)
         iterates.limits[0] = max(iterates.limits[0], outlook.magnitude)
-        if in_place:
-            _note_later_floors(table, values, iterates.q_values)
         for state in range(n_states):
+            values[np.uint64(state)] = back_up_state(ball, table, state, outlook, scratch, iterates)
             if in_place:
-                floor = table.discount * min(lowest_so_far, iterates.q_values[state * n_actions])
-                outlook = Outlook(
-                    values, table.discount, floor, outlook.floor_state, outlook.magnitude
-                )
-            value = back_up_state(ball, table, state, outlook, scratch, iterates)
-            values[np.uint64(state)], lowest_so_far = value, min(lowest_so_far, value)
+                rerank_destination(ball, table, values, state)
             if state % 16 == 0:
                 ahead = table.start[min(state + 16, n_states) * n_actions]
                 heed_interrupt(scratch.meter, 16 + cost * (ahead - table.start[state * n_actions]))
@@ -121,15 +117,6 @@ def _follow_state(
 
 
 @inlined
-def _note_later_floors(table: Table, values: Floats, q_values: Floats) -> None:
-    """Leave the lowest value from each state on in its first Q, which the sweep will replace."""
-    lowest = 0.0 if table.has_end else np.inf
-    for state in range(table.n_states - 1, -1, -1):
-        lowest = min(lowest, values[state])
-        q_values[state * table.n_actions] = lowest
-
-
-@inlined
 def _record(iterates: Iterates, n_states: int, n_actions: int, k: int, iterations: int) -> None:
     """Keep what is wanted of sweep `k`. Of tied actions, the policy takes the lowest."""
     if iterates.trace.shape[0]:
@@ -177,6 +164,7 @@ def worst_rows(
 ) -> int:
     """List the outcomes of every pair's worst case, add its value to Q, and return the count."""
     outlook, found = look_ahead(table, values), 0
+    rank_destinations(ball, table, values)
     for pair in range(table.reward.size):
         if has_outcomes(table, pair):
             row = gather(table, in_turn(table, pair), outlook, scratch)
@@ -186,7 +174,9 @@ def worst_rows(
             for j in range(tilt(ball, row, radius, answer, scratch.q, scratch.to)):
                 pairs[found], mass[found], reward[found] = pair, scratch.q[j], table.reward[pair]
                 successor[found] = table.successor[row.first + j] if j < row.size else scratch.to[j]
-                if j < row.size and table.outcome_reward.size:
+                if j >= row.size:
+                    reward[found] = reward_of_move(ball, row, scratch.to[j])
+                elif table.outcome_reward.size:
                     reward[found] = table.outcome_reward[row.first + j]
                 found += 1
             heed_interrupt(scratch.meter, cost * row.size)

@@ -22,14 +22,14 @@ from numba.extending import intrinsic
 
 from revi.kernels.compiling import Ints, inlined
 
-_WORK, _CANCELLED = 0, 1  # Places on a meter.
+_WORK, _NEXT_CHECK, _CANCELLED = range(3)  # Places on a meter.
 _NEXT, _DONE, _BLOCKS = 0, 8, 16  # Places on a board, a cache line apart.
 _WORK_BETWEEN_CHECKS = 4_000_000  # Outcomes: some milliseconds.
 
 
 def new_meter() -> Ints:
-    """Return one thread's count of work since it last looked for Ctrl-C."""
-    return np.zeros(2, np.int64)
+    """Return one thread's count of work, by which it looks for Ctrl-C."""
+    return np.array([0, _WORK_BETWEEN_CHECKS, False], np.int64)
 
 
 def cancel(meters: list[Ints]) -> None:
@@ -131,11 +131,17 @@ def is_cancelled(meter: Ints) -> bool:
 
 
 @inlined
+def work_done(meter: Ints) -> int:
+    """Return the outcomes that this thread has read."""
+    return int(meter[_WORK])
+
+
+@inlined
 def heed_interrupt(meter: Ints, work: int) -> None:
     """Count work, and every so often raise KeyboardInterrupt if Ctrl-C was pressed."""
     meter[_WORK] += work
-    if meter[_WORK] > _WORK_BETWEEN_CHECKS:
-        meter[_WORK] = 0
+    if meter[_WORK] > meter[_NEXT_CHECK]:
+        meter[_NEXT_CHECK] = meter[_WORK] + _WORK_BETWEEN_CHECKS
         _run_signal_handlers()
         if is_cancelled(meter):
             raise InterruptedError

@@ -85,11 +85,12 @@ def validate(
     available: Bools | None = None,
     arrival: Any = None,
     unlisted: Listing | None = None,
+    assumed: Bools | None = None,
 ) -> Outcomes:
     """Check a listing, and return the model that it describes. Its arrays are copied.
 
     `available` is `(S, A)`; by default, a pair is available if it has outcomes listed.
-    `unlisted` has the rewards of moves that are no outcomes. An outcome of probability 0 may have
+    `unlisted` and `assumed` are as in `GivenRewards`. An outcome of probability 0 may have
     the reward NaN, which means that none was given.
     """
     discount = checks.discount(discount)
@@ -100,8 +101,10 @@ def validate(
     offered = np.diff(listing.start) > 0 if available is None else available.ravel()
     active = offered & ~np.repeat(is_terminal, n_actions)
     listing = listing.of_pairs(active)
+    if not (listing.on_transitions or active.all()):
+        listing = listing._replace(reward=np.where(active, listing.reward, 0.0))
     _check_probabilities(listing, names)
-    _check_rewards(listing, active, names)
+    _check_rewards(listing, names)
     listing = _normalise(listing, active, names)
     if listing.has_end(n_states):
         is_terminal = is_terminal | _only_ends(listing, active, arrival)
@@ -111,18 +114,19 @@ def validate(
         check_actions(active.reshape(n_states, -1), is_terminal, names)
     if unlisted is not None:
         unlisted = unlisted.of_pairs(active)
-        _check_rewards(unlisted, active, names)
+        _check_rewards(unlisted, names)
     listing = _fill_in_rewards(listing, unlisted, n_states).merged(n_states)
 
-    given = GivenRewards(listing, unlisted, arrival, is_terminal)
+    given = GivenRewards(listing, unlisted, arrival, is_terminal, assumed)
     outcomes = given.earned(listing)
-    if not outcomes.probability.all():
+    has_impossible = not outcomes.probability.all()
+    if has_impossible:
         outcomes = outcomes.select(outcomes.probability > 0)
     if arrival.any():  # Rounding may have made two rewards one.
         outcomes = outcomes.merged(n_states)
     table = lay_out(outcomes, is_terminal, discount, listing.has_end(n_states))
     # Mostly the table holds all that was listed, and then no second copy is kept.
-    listed = listing_of(table) if outcomes is listing else copy.deepcopy(listing)
+    listed = copy.deepcopy(listing) if has_impossible or arrival.any() else listing_of(table)
     given = replace(given, listed=listed)
     return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names, given)
 
@@ -246,11 +250,9 @@ def _check_probabilities(listing: Listing, names: Names) -> None:
         )
 
 
-def _check_rewards(listing: Listing, active: Bools, names: Names) -> None:
+def _check_rewards(listing: Listing, names: Names) -> None:
     valid = np.abs(listing.reward) <= MAX_REWARD
-    if not listing.on_transitions:
-        valid |= ~active
-    elif not valid.all():
+    if listing.on_transitions and not valid.all():
         valid |= np.isnan(listing.reward) & (listing.probability == 0)
     if not valid.all():
         bad = np.argmin(valid)
@@ -266,7 +268,7 @@ def _fill_in_rewards(listing: Listing, unlisted: Listing | None, n_states: int) 
     if not listing.on_transitions or not np.isnan(listing.reward).any():
         return listing
     rule = Rule.of(listing if unlisted is None else listing.joined(unlisted), n_states)
-    by_rule = rule.reward(listing.pairs(), listing.successor)
+    by_rule = rule.reward(listing.pairs(), listing.successor % n_states)
     return listing._replace(reward=np.where(np.isnan(listing.reward), by_rule, listing.reward))
 
 

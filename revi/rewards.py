@@ -24,31 +24,39 @@ from revi.listing import Listing
 class Rule(NamedTuple):
     """Rules 2 to 4, as they come out for one model."""
 
-    lowest: Floats  # Each pair's lowest reward.
-    entering: Floats  # Each state's reward by rule 3, and NaN where that does not apply.
+    lowest: Floats  # Each pair's lowest reward, which is its only one under rule 2.
+    by_entering: Bools  # The states to which rule 3 applies,
+    entering: Floats  # and their rewards.
     covers_given: bool  # The rule agrees with every reward that the source gave.
 
     @classmethod
-    def of(cls, given: Listing, n_states: int) -> Rule:
-        """Return the rule that these rewards follow. A reward of NaN was not given."""
-        none = np.full(n_states, np.nan)
-        if not given.on_transitions:
-            return cls(given.reward, none, True)
-        lowest = given.by_pair(np.fmin, given.reward)
-        if np.array_equal(lowest, given.by_pair(np.fmax, given.reward)):
-            return cls(lowest, none, True)
-        is_given = ~np.isnan(given.reward)
-        state = given.successor[is_given] % n_states
-        entering = none.copy()
-        entering[state] = given.reward[is_given]
-        if np.array_equal(entering[state], given.reward[is_given]):
-            return cls(lowest, entering, True)
-        return cls(lowest, none, False)
+    def of(cls, given: Listing, n_states: int, assumed: Bools | None = None) -> Rule:
+        """Return the rule that these rewards follow.
 
-    def reward(self, pair: Ints, successor: Ints) -> Floats:
+        A reward of NaN was not given. Those of the `assumed` pairs are no evidence for rule 3.
+        """
+        nowhere, zeros = np.zeros(n_states, bool), np.zeros(n_states)
+        lowest = highest = given.reward
+        if given.on_transitions:
+            lowest = given.by_pair(np.fmin, given.reward)
+            highest = given.by_pair(np.fmax, given.reward)
+        if np.array_equal(lowest, highest):  # Rule 2.
+            return cls(lowest, nowhere, zeros, covers_given=True)
+
+        seen = given if assumed is None else given.of_pairs(~assumed)
+        is_given = ~np.isnan(seen.reward)
+        state, reward = seen.successor[is_given] % n_states, seen.reward[is_given]
+        entering = zeros.copy()
+        entering[state] = reward
+        if np.array_equal(entering[state], reward):  # Rule 3.
+            return cls(
+                lowest, np.bincount(state, minlength=n_states) > 0, entering, covers_given=True
+            )
+        return cls(lowest, nowhere, zeros, covers_given=False)  # Rule 4.
+
+    def reward(self, pair: Ints, state: Ints) -> Floats:
         """Return the reward of moves that the source gave none for, without `arrival`."""
-        entering = self.entering[successor % self.entering.size]
-        return np.where(np.isnan(entering), self.lowest[pair], entering)
+        return np.where(self.by_entering[state], self.entering[state], self.lowest[pair])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +70,7 @@ class GivenRewards:
     unlisted: Listing | None  # Other moves, which only an array of rewards has.
     arrival: Floats
     terminal: Bools
+    assumed: Bools | None = None  # The pairs that stand in for what a log never showed.
 
     @cached_property
     def moves(self) -> Listing:
@@ -73,14 +82,14 @@ class GivenRewards:
     @cached_property
     def rule(self) -> Rule:
         """What the moves outside `moves` earn."""
-        return Rule.of(self.moves, self.arrival.size)
+        return Rule.of(self.moves, self.arrival.size, self.assumed)
 
     @cached_property
-    def size(self) -> float:
+    def largest_reward(self) -> float:
         """The largest absolute reward that a move can earn."""
-        rewards = self.moves.reward
-        largest = np.abs(rewards).max(initial=0.0, where=np.isfinite(rewards))
-        return float(largest + np.abs(self.arrival).max())
+        moves = self.moves
+        rewards = moves.reward if moves.on_transitions else moves.reward[np.diff(moves.start) > 0]
+        return float(np.abs(rewards).max(initial=0.0) + np.abs(self.arrival).max())
 
     def __getstate__(self) -> dict[str, Any]:
         # Without the cached properties, equal models pickle alike.

@@ -45,7 +45,7 @@ def make_goal(
     given = mdp._outcomes.given
     slack = UNDERFLOW if rewards else 0.0
     if moves_mass:  # Destinations are ranked by a sum with their own part of the reward.
-        own_parts = np.abs(given.arrival) + np.abs(np.nan_to_num(given.rule.entering))
+        own_parts = np.abs(given.arrival) + np.abs(given.rule.entering)
         slack += 2 * EPSILON * own_parts.max()
     return Goal(
         optimise=optimise,

@@ -6,6 +6,7 @@ Each seed gives a small model with sizes from the edges of double precision, a b
 whose answer is checked in 80 digits. The exit status is 1 where one fails.
 """
 
+import argparse
 import signal
 import sys
 from collections import Counter
@@ -54,6 +55,8 @@ def probabilities(rng, width):
 def hostile_model(rng):
     """Return a model for `revi`, and the same one for `exact`."""
     n_states, n_actions = rng.integers(1, 5), rng.integers(1, 4)
+    if rng.random() < 0.04:  # Some allowances grow with the number of actions.
+        n_states, n_actions = min(n_states, 2), rng.integers(8, 25)
     scale, discount = rng.choice(SCALES), rng.choice(DISCOUNTS)
     depends_on = [(n_states, n_actions, 1), (1, 1, n_states), (n_states, n_actions, n_states)]
     R = np.broadcast_to(scale * rewards(rng, depends_on[rng.integers(3)]), depends_on[2])
@@ -96,7 +99,7 @@ def merged(pairs):
 
 
 def excess(enclosures, distance, bound):
-    """Return how many times `bound` the distance is, once that is sure to be above 1 or not."""
+    """Return 0 if the distance is within `bound`, else their ratio, or NaN if that stays unsure."""
     bound = exact.number(bound)
     for ends in enclosures:
         least, most = distance(*ends)
@@ -107,13 +110,24 @@ def excess(enclosures, distance, bound):
     return np.nan
 
 
+def apart(numbers, low, high):
+    """Return the least and the greatest that the largest distance to numbers in a range can be."""
+    return max(*(low - numbers), *(numbers - high)), max(*(high - numbers), *(numbers - low))
+
+
 def value_excess(enclosures, found):
     values = np.array([exact.number(x) for x in found.values])
+    return excess(enclosures, partial(apart, values), found.error_bound)
 
-    def distance(low, high):
-        return max(*(low - values), *(values - high)), max(*(high - values), *(values - low))
 
-    return excess(enclosures, distance, found.error_bound)
+def q_excess(model, backup, q_value, found):
+    def exact_q(values):
+        values = np.where(np.isin(range(len(values)), found.model.terminal), 0, values)
+        return np.array([0, *(q_value(pair, values) for pair in model.pairs)])
+
+    q_values = np.array([0, *(exact.number(found.q_values[pair]) for pair in model.pairs)])
+    ranges = (map(exact_q, ends) for ends in model.enclosures(backup, found.values))
+    return excess(ranges, partial(apart, q_values), found.error_bound)
 
 
 def loss_excess(model, backup, found):
@@ -136,7 +150,7 @@ def fault(seed):
     radius, call = rng.choice(RADII), rng.choice(CALLS)
     ball, distance = make_ball(kind, radius, mdp.n_states), None
     if kind == "wasserstein":
-        distance = rng.choice([0, 1e-9, 0.5, 1, 3, 1e9], (mdp.n_states,) * 2)
+        distance = rng.choice([0, 1e-40, 1e-9, 0.5, 1, 3, 1e9], (mdp.n_states,) * 2)
         np.fill_diagonal(distance, 0)
         ball = revi.Wasserstein(radius, distance)
     backup = partial(model.backup, kind, parameter(kind, radius), distance=distance)
@@ -159,6 +173,9 @@ def fault(seed):
     ratios = {"a value": value_excess(truths, found)}
     if "solve" in call:
         ratios["the policy's loss"] = loss_excess(model, backup, found)
+    if "solve" in call and kind in PAIRWISE:
+        q_value = partial(model.q_value, kind, parameter(kind, radius), distance=distance)
+        ratios["a Q"] = q_excess(model, backup, q_value, found)
     wrong = [f"{name} is {ratio:.3g} bounds off" for name, ratio in ratios.items() if ratio != 0]
     return f"{call} under {ball}, discount {mdp.discount}: {', '.join(wrong)}" if wrong else ""
 
@@ -192,7 +209,10 @@ def fault_or_hang(seed):
 
 
 if __name__ == "__main__":
-    count, first = (*map(int, sys.argv[1:]), *(20_000, 0)[len(sys.argv) - 1 :])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("count", type=int, nargs="?", default=20_000)
+    parser.add_argument("first", type=int, nargs="?", default=0)
+    count, first = vars(parser.parse_args()).values()
     for kind in PAIRWISE + SHARED:  # Compile first, so that no call's time includes that.
         small = revi.MDP.from_arrays([[[1]]], [0], discount=0.5)
         for call in ("solve", "sweeps"):

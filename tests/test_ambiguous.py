@@ -68,10 +68,10 @@ def test_terminated_outranks_done(source):
 
 @pytest.mark.parametrize("last", ["True", "yes", "1"])
 def test_another_column_of_true_and_false_must_be_explained(source, last):
-    table = one_of_two_steps_ends(source, "absorbed", last)
-    with pytest.raises(ValueError, match="'absorbed'.*columns="):
+    table = one_of_two_steps_ends(source, "paid", last)
+    with pytest.raises(ValueError, match="'paid'.*columns="):
         log(table)
-    assert values(log(table, columns={"terminated": "absorbed"})) == [1 / 0.55]
+    assert values(log(table, columns={"terminated": "paid"})) == [1 / 0.55]
     assert values(log(table, columns={"terminated": None})) == [10]
 
 
@@ -122,6 +122,7 @@ def test_columns_give_roles_and_make_tuple_names(source):
         ({"state": "x"}, "same parts"),
         ({"reward": "pay"}, "'pay'.*none of that name"),
         ({"rewrd": "gain"}, "role 'rewrd'"),
+        ({"initial": "state"}, "role 'initial'"),
     ]:
         with pytest.raises(ValueError, match=message):
             log(table, columns=columns | wrong)

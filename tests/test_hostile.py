@@ -54,6 +54,8 @@ def test_tiny_rewards_keep_their_digits(kind):
 def test_a_free_move_is_made_whatever_else_is_too_rare_to_price(kind):
     ball = revi.Wasserstein(0, [[0, 1, 1], [1, 0, 0], [1, 1, 0]])
     assert ball.worst_case([1e-320, 1, 0], [8e150, 4e150, 0])[0] < 1e140
+    ball = revi.Wasserstein(0, [[0, 1e-40, 0], [1, 0, 1], [1, 1, 0]])
+    assert ball.worst_case([1, 0, 0], [1e270, 0, 5e269])[0] == pytest.approx(5e269)
 
 
 @each(["none", "kl", "shared-tv"])

@@ -74,6 +74,26 @@ def test_an_estimate_keeps_its_models_rule_and_what_it_listed():
         assert revi.replicate(mdp, ball, n_samples=10, trials=1, seed=0).values[0] == right
 
 
+def test_the_step_assumed_in_an_unexplored_state_changes_no_rule():
+    steps = [("a", 0, 1, "b"), ("a", 0, 0, "u"), ("b", 0, 1, "b"), ("b", 1, -10, "dead")]
+    log = dict(zip(("state", "action", "reward", "next_state"), zip(*steps)))
+    mdp = revi.MDP.from_transitions(log, discount=0.9, terminal="dead", unexplored="worst")
+    for same in (mdp, revi.MDP.from_table(mdp.to_table(), discount=0.9)):
+        assert revi.bellman(same, revi.TV(0.5), np.zeros(4))[:2, 0].tolist() == [-5, -4.5]
+
+
+def test_a_state_with_no_given_reward_gets_the_lowest_of_all_that_are_given():
+    R = np.tile([-50, 1, 2, -np.inf], (4, 1, 1))
+    mdp = revi.MDP.from_arrays(np.eye(4)[[[1], [1], [2], [1]]], R, discount=0.9)
+    assert revi.bellman(mdp, revi.TV(1), [0, 0, 0, -1000]) == pytest.approx(-950)
+
+
+def test_the_reward_of_an_unavailable_action_loosens_no_bound():
+    P, R, available = np.full((2, 2, 2), 0.5), [[1, -1e30]] * 2, [[True, False]] * 2
+    mdp = revi.MDP.from_arrays(P, R, discount=0.9, available=available, arrival=[0, 1])
+    assert revi.solve(mdp, revi.TV(0.1)).error_bound < 1e-6
+
+
 def rewards_of(form, P, rng):
     """Return R as it is given, and each pair's outcomes for the reference."""
     shape = {"pair": (*P.shape[:2], 1), "entering": P.shape[2:], "move": P.shape}[form.split()[0]]

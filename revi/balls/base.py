@@ -103,7 +103,7 @@ class Ball:
     def _reward_size(self, mdp: MDP) -> float:
         """Return the largest absolute reward that a backup can meet."""
         outcomes = mdp._outcomes
-        return outcomes.given.size if self._most_moved(1) else outcomes.reward_size
+        return outcomes.given.largest_reward if self._most_moved(1) else outcomes.reward_size
 
     def _most_moved(self, width: Any) -> Any:
         """Return how many states outside a row of this width its worst case may reach."""

@@ -38,7 +38,7 @@ def moves_of(mdp: MDP, support: str) -> Moves:
 def _own_parts(mdp: MDP) -> Floats:
     given = mdp._outcomes.given
     entering = given.rule.entering
-    is_entered = ~np.isnan(entering)
+    is_entered = given.rule.by_entering
     groups = [np.where(is_entered, np.inf, given.arrival)]
     if is_entered.any():
         groups.append(np.where(is_entered, entering + given.arrival, np.inf))

@@ -7,6 +7,7 @@ so that the two tie, and stops when no third plan beats them there.
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +18,10 @@ from revi.balls.base import Ball
 from revi.balls.moving import moves_of
 from revi.balls.nominal import mean_above
 from revi.kernels.compiling import EPSILON, Floats, Ints, implements, inlined, kernel
-from revi.kernels.lanes import LANES, counting, least, load, minimum, repeat, where
+from revi.kernels.lanes import LANES, counting, extremes, least, load, minimum, repeat, where
 from revi.kernels.moves import Moves, Moving, write_worths
-from revi.kernels.rows import Row, Scratch, dual, tilt
+from revi.kernels.rows import TINY_SPAN, Row, Scratch, dual, tilt
 from revi.model import MDP
-
-
-_HIGHEST_PRICE = 1.7e308  # It is finite, so that a move of distance 0 stays free.
 
 
 class _Fields(NamedTuple):
@@ -123,7 +121,7 @@ def _destination(ball: WassersteinParameters, row: Row, j: int, price: float) ->
     """Return the state that outcome `j` goes to at this price, or -1, and how far that is."""
     n_states, worths = ball.distance.shape[0], row.spare[0]
     origin = row.successor[row.first + j] % n_states
-    distance, best, place = ball.distance[origin], row.v[j], -1
+    distance, best, place = ball.distance[origin], row.spare[1, j], -1
     for begin, end in ((origin - origin, origin), (origin + 1, n_states)):
         offer, state = _cheapest(distance, worths, price, begin, end)
         if offer < best:
@@ -133,8 +131,15 @@ def _destination(ball: WassersteinParameters, row: Row, j: int, price: float) ->
 
 @implements(dual, WassersteinParameters)
 def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> Any:
-    worths = row.spare[0]
+    worths, own = row.spare[0], row.spare[1]
     write_worths(ball.moves, row, ball.distance.shape[0], worths)
+    # In units of the largest worth, no price overflows. A power of two rounds nothing.
+    size = max(row.highest, -row.lowest, -extremes(worths, 0, ball.distance.shape[0])[0], TINY_SPAN)
+    unit = math.ldexp(1.0, math.frexp(size)[1])
+    for state in range(ball.distance.shape[0]):
+        worths[state] /= unit
+    for j in range(row.size):
+        own[j] = row.v[j] / unit
     near = far = _Plan(np.inf, 0.0, 0.0)
     price, share = 0.0, 0.0
     while True:
@@ -142,7 +147,7 @@ def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> 
         for j in range(row.size):
             state, length = _destination(ball, row, j, price)
             if state >= 0:
-                fall += row.p[j] * (row.v[j] - worths[state])
+                fall += row.p[j] * (own[j] - worths[state])
                 travel += row.p[j] * length
         if price > 0.0 and not (
             fall - near.fall - price * (travel - near.travel) > 4 * EPSILON * fall
@@ -157,12 +162,12 @@ def _dual(ball: WassersteinParameters, row: Row, radius: float, hint: float) -> 
         else:
             far = _Plan(price, fall, travel)
         share = (radius - near.travel) / (far.travel - near.travel)
-        price = min((far.fall - near.fall) / (far.travel - near.travel), _HIGHEST_PRICE)
-        if not price > 0.0:
+        price = (far.fall - near.fall) / (far.travel - near.travel)
+        if not 0.0 < price < np.inf:
             break
     fall = near.fall + share * (far.fall - near.fall)
     return (
-        row.lowest + (mean_above(row, row.lowest) - fall),
+        row.lowest + (mean_above(row, row.lowest) - unit * fall),
         0.0,
         hint,
         near.price,

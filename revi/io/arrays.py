@@ -107,11 +107,12 @@ def _with_dense_rewards(
 
     # A reward for every move would make a backup cost S for each pair. Mostly a rule says it all.
     rule = Rule.of(listing.of_pairs(active), len(names.states))
-    by_rule = np.where(np.isnan(rule.entering), rule.lowest[:, None], rule.entering)
+    by_rule = rule.reward(np.arange(len(R))[:, None], np.arange(len(names.states)))
     if rule.covers_given and np.all(by_rule == R, where=is_given):
         return listing, None
     first = active.argmax()
-    if np.all(R[first] == R, where=active[:, None]):  # One pair's rewards show rule 3.
+    if np.isfinite(R[first]).all() and np.all(R[first] == R, where=active[:, None]):
+        # One pair's rewards are enough to show rule 3.
         is_given[first + 1 :] = False
     is_given[pair, listing.successor] = False
     pair, successor = np.nonzero(is_given)

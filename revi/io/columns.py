@@ -34,7 +34,7 @@ class Columns:
         encoding: str = "utf-8",
         keep_case: bool = False,
     ):
-        sheet = find_columns(source, layout, checked_choice(columns), encoding)
+        sheet = find_columns(source, layout, checked_choice(columns, layout), encoding)
         _refuse_unexplained_flags(sheet)
         parts = {
             role: [sheet.columns[place] for place in places]

@@ -35,7 +35,7 @@ _ROLE_OF = {
     word + plural: role
     for role, others in _SPELLINGS.items()
     for word in [role.replace("_", ""), *others.split()]
-    for plural in (("", "s") if len(word) > 4 else ("",))
+    for plural in (("", "s") if len(word) > 4 else ("",))  # "as" and "ps" are no plurals.
 }
 # Headers that mean a role for some people, and something else for others.
 _MAY_MEAN = {
@@ -43,11 +43,8 @@ _MAY_MEAN = {
     "nvisits nobs ntimes cnt occurrences multiplicity",
     "reward": "cost costs penalty penalties",
 }
-# Columns that count or identify rows. In a short table they may hold only 0 and 1.
-_COUNTER = re.compile(
-    r"|unnamed\d*|t|i|.*(id|idx|index)|(episode|ep|step|timestep|time|run|trial|seed|row)s?"
-    r"(no|num|number)?"
-)
+# The last words of headers that count or identify rows. In a short table they hold only 0 and 1.
+_COUNTERS = "id idx index episode ep step timestep t time run trial seed row no num number unnamed"
 
 
 class Layout(NamedTuple):
@@ -55,6 +52,12 @@ class Layout(NamedTuple):
 
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    shares: tuple[str, ...] = ()  # Those of another reader, which may read the same table.
+
+    @property
+    def roles(self) -> tuple[str, ...]:
+        """All that this reader uses."""
+        return self.required + self.optional
 
 
 class Roles(NamedTuple):
@@ -73,21 +76,22 @@ def bare(header: Any) -> str:
     return re.sub(r"\(.*\)$|[\W_]", "", str(header).strip().lower().replace("'", "prime"))
 
 
-def checked_choice(columns: Mapping[str, Any] | None) -> Chosen:
+def checked_choice(columns: Mapping[str, Any] | None, layout: Layout) -> Chosen:
     """Return the argument `columns=`, with a list for each role."""
     if columns is not None and not isinstance(columns, Mapping):
         raise TypeError(f"columns must be a dict such as {{'state': 'before'}}, not {columns!r}.")
     chosen: Chosen = {}
     for role, given in (columns or {}).items():
-        if role not in _SPELLINGS and not (role == "cost" and not given):
-            raise ValueError(
-                f"columns names the role {role!r}. Give each role its column, as in "
-                f"{{'state': 'before'}}. The roles are {', '.join(_SPELLINGS)}."
-            )
         if given is None:
             chosen[role] = []
         else:
             chosen[role] = list(given) if isinstance(given, list | tuple) else [given]
+        # To say that no column has a role is always right.
+        if chosen[role] and role not in layout.roles + layout.shares:
+            raise ValueError(
+                f"columns names the role {role!r}, and this kind of table has the roles "
+                f"{', '.join(layout.roles)}. Give each its column, as in {{'state': 'before'}}."
+            )
         if len(chosen[role]) > 1 and role not in NAMING:
             raise ValueError(f"columns gives {role} the columns {chosen[role]}. Give it one.")
     return chosen
@@ -103,23 +107,20 @@ def roles_found(headers: Sequence[str], layout: Layout, chosen: Chosen) -> int:
 
 def assign(headers: Sequence[Any], layout: Layout, chosen: Chosen, table: str) -> Roles:
     """Return each role's columns. `table` is what errors call the source."""
-    places = {
+    named = {
         role: [_place_of(header, headers, role, table) for header in given]
         for role, given in chosen.items()
     }
-    taken = {place for some in places.values() for place in some}
-    if chosen.keys() & {"terminated", "done"}:  # The user has said what marks the ends.
-        places = {"terminated": [], "done": [], **places}
-    for role in (*layout.required, *layout.optional):
-        if role not in places:
-            places[role] = _by_spelling(role, headers, taken, table)
-    places = {
-        role: some
-        for role, some in places.items()
-        if some and role in (*layout.required, *layout.optional)
-    }
-    if "terminated" in places:
-        places.pop("done", None)
+    if named.keys() & {"terminated", "done"}:  # The user has said what marks the ends.
+        named = {"terminated": [], "done": [], **named}
+    taken = {place for some in named.values() for place in some}
+    places: dict[str, list[int]] = {}
+    for role in layout.roles:
+        if role == "done" and "terminated" in places:
+            continue
+        found = named[role] if role in named else _by_spelling(role, headers, taken, table)
+        if found:
+            places[role] = found
     _check_required(places, headers, layout, table)
 
     used = {place for some in places.values() for place in some}
@@ -127,17 +128,17 @@ def assign(headers: Sequence[Any], layout: Layout, chosen: Chosen, table: str) -
     unexplained = [place for place in ignored if place not in taken]
     for place in unexplained:
         _refuse_doubtful(headers[place], layout, places, chosen, table)
-    ends_are_settled = {"terminated", "done"} & (places.keys() | chosen.keys())
-    if "terminated" not in layout.optional or ends_are_settled:
-        return Roles(places, ignored, [])
-    words = {place: bare(headers[place]) for place in unexplained}
-    flags = [place for place, word in words.items() if word not in _ROLE_OF]
-    return Roles(places, ignored, flags)
+    ends_are_settled = {"terminated", "done"} & (places.keys() | named.keys())
+    if "terminated" not in layout.roles or ends_are_settled:
+        return Roles(places, ignored, may_mark_ends=[])
+    unknown = [place for place in unexplained if bare(headers[place]) not in _ROLE_OF]
+    return Roles(places, ignored, may_mark_ends=unknown)
 
 
 def is_counter(header: Any) -> bool:
     """Say whether a column counts or identifies rows."""
-    return bool(_COUNTER.fullmatch(bare(header)))
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(header))
+    return not words or words[-1].lower().removesuffix("s") in _COUNTERS.split()
 
 
 def remedy(role: str, header: Any) -> str:

@@ -56,7 +56,9 @@ def read_log(
     if not was_left.all():
         is_terminal |= ~was_left & rows.only_ended_in()
     is_unexplored = ~was_left & ~is_terminal
+    assumed = None
     if is_unexplored.any():
+        assumed = np.repeat(is_unexplored, len(names.actions))
         if unexplored is None:
             _refuse_or_warn(rows, is_unexplored)
         lowest = (reward + arrival[rows.successor % n_states]).min()
@@ -66,7 +68,7 @@ def read_log(
     draws, variance = tally(draws, n_states, average=rewards == "mean")
     start = steps.start(names, initial)
     options = {"discount": discount, "terminal": is_terminal, "initial": start, "arrival": arrival}
-    outcomes = to_outcomes(draws, variance, names, "log", **options)
+    outcomes = to_outcomes(draws, variance, names, "log", assumed=assumed, **options)
     assert outcomes.counts is not None
     outcomes.counts[is_unexplored] = 0
     is_known = ~outcomes.terminal & was_left

@@ -12,7 +12,7 @@ from revi import checks
 from revi.io import files, steps
 from revi.io.columns import Columns
 from revi.io.headers import NAMING, Layout, bare
-from revi.kernels.compiling import Floats
+from revi.kernels.compiling import Bools, Floats
 from revi.listing import Listing, check_size
 from revi.names import Names, name_of
 from revi.outcomes import Outcomes, arrival_rewards, initial_distribution, validate
@@ -21,7 +21,7 @@ _MODEL = Layout(
     (*NAMING, "probability", "reward"),
     (*steps.ENDS, "model", "lower", "upper", "initial", "arrival_reward", "listed"),
 )
-_BOUNDS = Layout((*NAMING, "lower", "upper"), ("model",))
+_BOUNDS = Layout((*NAMING, "lower", "upper"), ("model",), shares=_MODEL.roles)
 _DISTANCE = Layout(("state", "next_state", "distance"))
 _POLICY = Layout(("state", "action"), ("probability",))
 
@@ -71,6 +71,7 @@ def read_table(
         available=offered,
         arrival=arrival,
         unlisted=unlisted,
+        assumed=_assumed(columns, rows),
     )
 
 
@@ -85,6 +86,14 @@ def _listings(columns: Columns, rows: steps.Steps) -> tuple[Listing, Listing | N
         Listing.of_columns(rows.names, *(part[is_listed] for part in parts)),
         Listing.of_columns(rows.names, *(part[~is_listed] for part in parts)),
     )
+
+
+def _assumed(columns: Columns, rows: steps.Steps) -> Bools | None:
+    """Return the pairs with an outcome that is not listed, as a log's unexplored states have."""
+    if "listed" not in columns:
+        return None
+    is_assumed = ~columns.flags("listed") & (columns.numbers("probability") > 0)
+    return np.bincount(rows.pair[is_assumed], minlength=check_size(rows.names)) > 0
 
 
 def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
@@ -119,9 +128,14 @@ def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
         columns["initial"] = outcomes.initial[state]
     if outcomes.given.arrival.any():
         columns["arrival_reward"] = outcomes.given.arrival[state]
-    if len(listings) > 1:
-        sizes = [len(part[0]) for part in parts]
-        columns["listed"] = np.repeat([True, False, True, True], sizes)
+    is_listed = np.ones(pair.size, bool)
+    n_listed = listings[0].successor.size
+    if outcomes.given.assumed is not None:
+        is_listed[:n_listed] = ~outcomes.given.assumed[pair[:n_listed]]
+    if outcomes.given.unlisted is not None:
+        is_listed[n_listed:][: outcomes.given.unlisted.successor.size] = False
+    if not is_listed.all():
+        columns["listed"] = is_listed
     if path is not None:
         delimiter = "\t" if Path(path).suffix.lower() == ".tsv" else ","
         files.write_text(path, files.to_csv(columns, delimiter))

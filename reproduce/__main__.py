@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from revi.cli import plain_errors
+from revi.console import plain_errors
 
 FIGURES = [
     "gambler",

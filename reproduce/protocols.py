@@ -71,7 +71,9 @@ class Settings:
     def ball(self, kind: str, radius: float | None = None) -> revi.Ball:
         """Return the ball `tv`, `chi2` or `kl`, by default at this protocol's radius."""
         options = {"support": self.support} if kind == "tv" else {}
-        return revi.ball_named(kind)(self.radii[kind] if radius is None else radius, **options)
+        return {"tv": revi.TV, "chi2": revi.Chi2, "kl": revi.KL}[kind](
+            self.radii[kind] if radius is None else radius, **options
+        )
 
 
 # The text gives no K. These are enough for the values to settle.

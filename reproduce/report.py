@@ -12,8 +12,7 @@ from reproduce import analyses, claims, experiments, figures
 from reproduce.comparison import Comparison, compare
 from reproduce.protocols import BALL_NAMES, PUBLISHED, STATED, TASKS, UNTUNED, Settings
 from revi import plots, studies
-from revi.io.files import write_text
-from revi.studies import Rows, grouped, matching, read_rows
+from revi.studies import Rows, grouped, matching, read_rows, write_text
 
 Job = tuple[str, Callable[[], Rows]]  # A CSV file's name, and some of its rows.
 

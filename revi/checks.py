@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from revi.kernels.compiling import Floats
+from revi.array_types import Floats
 
 MAX_CELLS = 2_000_000_000  # Numbers in one result: 16 GB of doubles.
 DEFAULT_THREADS: ContextVar[int | None] = ContextVar("threads", default=None)

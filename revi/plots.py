@@ -175,9 +175,7 @@ def _title(solution: Solution) -> str:
 
 def _choices(solution: Solution) -> tuple[Any, Any, Any]:
     """Return the state, action and probability of each choice of the first step."""
-    chosen = solution.policy if solution.horizon is None else solution.policy[0]
-    if solution._given is not None:
-        chosen = solution._given
+    chosen = solution.first_policy
     weights = chosen if chosen.ndim == 2 else chosen[:, None] == np.arange(solution.model.n_actions)
     state, action = np.nonzero(weights * solution.model.available)
     return state, action, weights[state, action].astype(float)

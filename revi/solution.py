@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
+from revi import checks
+from revi.array_types import FloatRows, Floats, Policy, Seed
 from revi.balls.base import Ball
-from revi.balls.nominal import checked_ball
-from revi.kernels.compiling import Floats
-from revi.listing import Listing
-from revi.model import MDP
-from revi.outcomes import validate
+from revi.balls.nominal import NOMINAL
+from revi.bellman_operator import Sweeps
+from revi.kernels.loss import policy_loss
+from revi.model.mdp import MDP
+from revi.objectives.base import Answer
+from revi.outcomes.listing import Listing
+from revi.outcomes.validation import validate
+from revi.problem import Problem
+from revi.statistics import intervals
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Solution:
     """Values and a policy, for a model and a ball.
 
@@ -26,6 +30,8 @@ class Solution:
     values : ndarray, shape (S,)
     policy : ndarray
         `(S,)` actions, or `(S, A)` probabilities. With a horizon, one of those for each step.
+    first_policy : ndarray
+        What the policy does at the first step.
     iterations : int
         How many times every state was backed up.
     error_bound : float
@@ -36,19 +42,19 @@ class Solution:
     horizon : int or None
     """
 
-    model: MDP
-    ball: Ball | None
-    values: Floats
-    policy: Any
-    iterations: int
-    error_bound: float
-    trace: Floats | None = None
-    horizon: int | None = None
-    _ahead: Floats | None = field(
-        default=None, kw_only=True
-    )  # What Q looks ahead to, if not `values`.
-    _given: Any = field(default=None, kw_only=True)  # The first step's policy, if it was evaluated.
-    _q_values: Floats | None = field(default=None, kw_only=True)
+    def __init__(self, problem: Problem, answer: Answer, sweeps: Sweeps | None = None) -> None:
+        self._problem = problem
+        self._answer = answer
+        self.model: MDP = problem.mdp
+        self.ball: Ball | None = None if problem.ball is NOMINAL else problem.ball
+        self.values: Floats = answer.values
+        self.policy: Policy = answer.policy
+        self.first_policy: Policy = answer.first_policy
+        self.iterations: int = answer.iterations
+        self.error_bound: float = answer.error_bound
+        self.horizon: int | None = problem.objective.horizon
+        self.trace: FloatRows | None = sweeps.trace if sweeps else None
+        self._q_values = sweeps.q_values if sweeps else None
 
     @property
     def start_value(self) -> float:
@@ -56,44 +62,42 @@ class Solution:
         return float(self.model.initial @ self.values)
 
     @cached_property
-    def q_values(self) -> Floats:
+    def q_values(self) -> FloatRows:
         """The `(S, A)` worst-case value of each pair: `-inf` where it is not available."""
-        from revi.sweeping import pair_values
-
         if self._q_values is not None:
             return self._q_values
-        return pair_values(self.model, checked_ball(self.ball), self._next_values, self._given)
+        return self._problem.bellman().q_values(self._answer.next_values, self._given_policy)
 
     def worst_case_model(self) -> MDP:
         """Return the model in which every pair has its worst distribution for these values."""
-        from revi.sweeping import pair_radii
-
-        mdp = self.model
-        ball = pair_radii(mdp, checked_ball(self.ball), self._next_values, self._given)
-        _, pair, successor, mass, reward = ball._worst_rows(mdp, self._next_values)
-        known = mdp._outcomes
-        listing = Listing.of_columns(known.names, pair, successor, mass, reward)
+        mdp, names = self.model, self.model.outcomes.names
+        rows = self._problem.bellman().worst_rows(self._answer.next_values, self._given_policy)
+        listing = Listing.of_columns(names, rows.pair, rows.successor, rows.mass, rows.reward)
         listing = listing.select(listing.probability > 0)
-        worst = validate(listing, known.names, discount=mdp.discount, terminal=mdp.terminal)
-        return MDP(replace(worst, initial=known.initial))
+        worst = validate(listing, names, discount=mdp.discount, terminal=mdp.terminal)
+        return MDP(replace(worst, initial=mdp.outcomes.initial))
 
-    def interval(self, level: float = 0.95, *, seed: Any = 0) -> tuple[Floats, Floats]:
+    def interval(self, level: float = 0.95, *, seed: Seed = 0) -> tuple[Floats, Floats]:
         """Return `(low, high)`: for each state, a confidence interval for its true value.
 
         The model must be an estimate, from `learn`, `estimate` or a log. The true value is the
         robust optimal one or, after `evaluate`, that of the policy. `seed` fixes the resampling.
         """
-        from revi.confidence import interval
+        level = checks.fraction("level", level)
+        return intervals.interval(self._problem, level, checks.seed_sequence(seed))
 
-        return interval(self, level, seed)
+    def loss_of(self, other: Solution) -> float:
+        """Return ``max (values - other.values)``, or 0 where their errors could explain that."""
+        loss = policy_loss(self.values, other.values)
+        return loss if loss > self._answer.slack + other._answer.slack else 0.0
 
     @property
-    def _next_values(self) -> Floats:
-        return self.values if self._ahead is None else self._ahead
+    def _given_policy(self) -> Policy | None:
+        """The policy that a shared budget is split against, if it is not the saddle point's."""
+        return None if self._problem.policy is None else self.first_policy
 
     def __repr__(self) -> str:
         return (
-            f"{type(self).__name__}({checked_ball(self.ball)!r}, "
-            f"start_value={self.start_value:.10g}, error_bound={self.error_bound:.2g}, "
-            f"iterations={self.iterations})"
+            f"Solution({self._problem.ball!r}, start_value={self.start_value:.10g}, "
+            f"error_bound={self.error_bound:.2g}, iterations={self.iterations})"
         )

@@ -29,7 +29,8 @@ test -s figures/paper/gap.pdf -a -s figures/theory/kl-trap.png
 # No cache folder can be made where a file stands in its way, even by root.
 package=$(env/bin/python -c 'import revi; print(revi.__path__[0])')
 test -e "$package/py.typed"
-rm -rf "$package/kernels/__pycache__"
-touch "$package/kernels/__pycache__" blocked
+find "$package/kernels" -name __pycache__ -prune -exec rm -rf {} + 
+find "$package/kernels" -type d -exec touch {}/__pycache__ \;
+touch blocked
 HOME="$scratch/blocked" XDG_CACHE_HOME="$scratch/blocked" "${solve[@]}" | cmp - out1
 echo "The wheel works."

@@ -103,7 +103,7 @@ def hub_states(kind: str) -> Study:
 
 def radius(kind: str, error: str) -> Study:
     """N* goes as H**2 / c for TV, and as c * H**4 for chi-square, where 2c + 1 needs c >= 1."""
-    make = revi.ball_named(kind)
+    make = {"tv": revi.TV, "chi2": revi.Chi2}[kind]
     first, bound, predicted = {"tv": (0.025, 0, -1), "chi2": (1, 1, 1)}[kind]
     return Study(
         "radius",

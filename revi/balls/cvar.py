@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 from numpy.typing import ArrayLike
 
 from revi import checks
+from revi.array_types import Floats
 from revi.balls.base import Ball
-from revi.kernels.compiling import Floats, implements
-from revi.kernels.lanes import load, minimum, repeat
-from revi.kernels.quantile import Bounded, bounds
-from revi.kernels.rows import Row
-
-
-class _Level(NamedTuple):
-    radius: Floats
-
-
-class CVaRParameters(_Level, Bounded):
-    pass
+from revi.binding import BoundBall
+from revi.kernels.backup.balls import BallArrays
+from revi.kernels.backup.duals.bounded import CVaRArrays
+from revi.outcomes.validation import Outcomes
 
 
 class CVaR(Ball):
@@ -36,7 +27,7 @@ class CVaR(Ball):
     (2.0, array([0.5, 0.5]))
     """
 
-    _parameters, _point = CVaRParameters, 1.0
+    point = 1.0
 
     def __init__(self, level: ArrayLike) -> None:
         super().__init__(level)
@@ -51,7 +42,5 @@ class CVaR(Ball):
         checks.require("level", level, (level > 0) & (level <= 1), "above 0 and at most 1")
         return super()._checked_radius(level)
 
-
-@implements(bounds, CVaRParameters)
-def _bounds(ball: CVaRParameters, row: Row, level: float, j: int) -> Any:
-    return repeat(0.0), minimum(load(row.p, j) * (1 / max(level, 1e-300)), 1.0)
+    def _bind(self, outcomes: Outcomes, radius: Floats) -> BoundBall:
+        return BoundBall(outcomes, BallArrays(radius), CVaRArrays)

@@ -1,4 +1,4 @@
-"""The interval ball. Its worst case gives each outcome its lower bound, then fills the lowest."""
+"""The interval ball."""
 
 from __future__ import annotations
 
@@ -10,27 +10,23 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from revi import checks
+from revi.array_types import Floats
 from revi.balls.base import Ball
+from revi.binding import BoundBall
 from revi.io.arrays import compressed, pair_rows
-from revi.kernels.compiling import Floats, implements
-from revi.kernels.lanes import load, maximum, minimum, where
-from revi.kernels.quantile import Bounded, bounds
-from revi.kernels.rows import Row
-from revi.model import MDP, checked_model
-from revi.outcomes import lay_out, listing_of, padded
+from revi.kernels.backup.balls import BallArrays
+from revi.kernels.backup.duals.bounded import GivenBoundsArrays, IntervalArrays
+from revi.model.mdp import MDP, checked_model
+from revi.outcomes.validation import Outcomes, lay_out, padded
 
-_EMPTY = "hold no distribution: their sums are {:.12g} and {:.12g}. Widen them to hold 1"
 _SLACK = 1e-9  # By how much rounding may make bounds miss a sum of 1.
 
 
 class _Bounds(NamedTuple):
-    radius: Floats
-    lower: Floats  # For each outcome. Empty where the radius gives the bounds.
-    upper: Floats
+    """Sparse `(S * A, S)` matrices."""
 
-
-class IntervalParameters(_Bounds, Bounded):
-    pass
+    lower: sp.csr_array
+    upper: sp.csr_array
 
 
 class Interval(Ball):
@@ -55,8 +51,6 @@ class Interval(Ball):
     (2.0, array([0.5, 0.5]))
     """
 
-    _parameters = IntervalParameters
-
     def __init__(
         self,
         radius: ArrayLike | None = None,
@@ -65,12 +59,16 @@ class Interval(Ball):
         upper: Any = None,
         action_axis: int = 1,
     ) -> None:
-        self._is_centred = lower is None and upper is None
-        if (radius is None) == self._is_centred or (lower is None) != (upper is None):
+        has_bounds = lower is not None
+        if has_bounds != (upper is not None) or has_bounds == (radius is not None):
             raise TypeError("Interval takes either a radius, or both lower= and upper=.")
         super().__init__(0.0 if radius is None else radius)
-        given = {} if self._is_centred else {"lower": lower, "upper": upper}
-        self._bounds = [_as_rows(name, bound, action_axis) for name, bound in given.items()]
+        self.is_centred = not has_bounds
+        self._bounds = None
+        if has_bounds:
+            self._bounds = _Bounds(
+                _as_rows("lower", lower, action_axis), _as_rows("upper", upper, action_axis)
+            )
 
     @classmethod
     def from_table(cls, source: Any, mdp: MDP, **options: Any) -> Interval:
@@ -78,98 +76,100 @@ class Interval(Ball):
 
         `source` and `options` are as in `MDP.from_table`, and may be the model's own table.
         """
-        from revi.io.tables import read_bounds
+        from revi.io.tables import read_bounds  # Late, since Arrow is slow to import.
 
-        lower, upper = read_bounds(source, checked_model(mdp)._outcomes.names, **options)
+        lower, upper = read_bounds(source, checked_model(mdp).outcomes.names, **options)
         return cls(lower=lower, upper=upper)
 
     def __repr__(self) -> str:
-        return (
-            super().__repr__()
-            if self._is_centred
-            else f"Interval(<bounds on {self._bounds[1].nnz:,} transitions>)"
-        )
+        if self._bounds is None:
+            return super().__repr__()
+        return f"Interval(<bounds on {self._bounds.upper.nnz:,} transitions>)"
 
     def _key(self) -> list[Any]:
-        return [
-            *super()._key(),
-            *(part for b in self._bounds for part in (b.indptr, b.indices, b.data)),
-        ]
+        key = super()._key()
+        for bound in self._bounds or ():
+            key += [bound.indptr, bound.indices, bound.data]
+        return [self.is_centred, *key]
 
-    def _opened(self, mdp: MDP) -> MDP:
-        known = mdp._outcomes
-        if self._is_centred or known.given.listed.start[-1] == mdp.n_outcomes:
-            return mdp
-        self._check_bounds_shape(mdp)
-        listed = known.given.earned(known.listed())
-        upper = self._bounds[1][listed.pairs(), listed.successor % mdp.n_states]
-        # Bounds take the place of probabilities, so any positive ones will do.
-        opened = listed.select((listed.probability > 0) | (upper > 0))
-        widths = np.diff(opened.start)
-        opened = opened._replace(probability=1 / np.repeat(widths, widths))
-        table = lay_out(opened, known.terminal, mdp.discount, known.table.has_end)
-        given = replace(known.given, listed=listing_of(table), arrival=0 * known.given.arrival)
-        return MDP(replace(known, table=table, given=given))
-
-    def _check_bounds_shape(self, mdp: MDP) -> None:
-        used = mdp.available.ravel()
-        heights = (used.size, np.flatnonzero(used).max(initial=0) + 1)
-        for bound in self._bounds:
-            if bound.shape[1] != mdp.n_states or bound.shape[0] not in heights:
-                raise ValueError(
-                    f"The bounds have {bound.shape} rows and columns, and the model has "
-                    f"{used.size, mdp.n_states}."
-                )
-
-    def _extras(self, mdp: MDP) -> tuple[Any, ...]:
-        if self._is_centred:
-            return np.empty(0), np.empty(0)
-        listing, names, n_states = mdp._outcomes.listing, mdp._outcomes.names, mdp.n_states
-        pair, successor, used = listing.pairs(), listing.successor % n_states, mdp.available.ravel()
-        self._check_bounds_shape(mdp)
-        lower, upper = (bound[pair, successor] for bound in self._bounds)
-        listed = sp.csr_array((np.ones(pair.size), (pair, successor)), shape=self._bounds[0].shape)
-        either = self._bounds[0] + self._bounds[1]
-        outside = np.zeros(used.size)
-        outside[: either.shape[0]] = (either - either.multiply(listed > 0)).sum(axis=1)
-        least, most = listing.by_pair(np.add, lower), listing.by_pair(np.add, upper)
-        repeats = listing.by_pair(np.maximum, listed[pair, successor]) > 1
-        crossed = listing.by_pair(np.maximum, lower > upper) > 0
-        faults = [
-            (outside > 0, "allow a successor that the model lacks. List it, even at probability 0"),
-            (repeats, "are for a successor that has several rewards. Merge those outcomes"),
-            (crossed, "have a lower bound above its upper bound. Swap them"),
-            ((least > 1 + _SLACK) | (most < 1 - _SLACK), _EMPTY),
-        ]
-        for found, fault in faults:
-            for bad in np.flatnonzero(found & used)[:1]:
-                reason = fault.format(least[bad], most[bad])
-                raise ValueError(f"The bounds for {names.of_pair(bad)} {reason}.")
-        return padded(lower, np.float64), padded(upper, np.float64)
-
-
-def _as_rows(name: str, bound: Any, action_axis: int) -> Any:
-    is_one_row = not sp.issparse(bound) and np.isscalar(next(iter(np.atleast_1d(bound)[:1]), 0.0))
-    rows = (
-        checks.finite(name, bound).reshape(1, -1)
-        if is_one_row
-        else pair_rows(name, bound, action_axis)
-    )
-    rows = compressed(name, rows).copy()
-    for bad in np.flatnonzero(~((rows.data >= 0) & (rows.data <= 1)))[:1]:
-        place = (
-            f"row {np.searchsorted(rows.indptr, bad, 'right') - 1}, successor {rows.indices[bad]}"
+    def _bind(self, outcomes: Outcomes, radius: Floats) -> BoundBall:
+        if self._bounds is None:
+            return BoundBall(outcomes, BallArrays(radius), IntervalArrays)
+        _check_shape(self._bounds, outcomes)
+        outcomes = _opened(self._bounds, outcomes)
+        lower, upper = _on_outcomes(self._bounds, outcomes)
+        arrays = BallArrays(
+            radius, lower=padded(lower, np.float64), upper=padded(upper, np.float64)
         )
+        return BoundBall(outcomes, arrays, GivenBoundsArrays)
+
+
+def _as_rows(name: str, bound: Any, action_axis: int) -> sp.csr_array:
+    is_one_row = not sp.issparse(bound) and all(map(np.isscalar, np.atleast_1d(bound)[:1]))
+    if is_one_row:
+        rows = compressed(name, checks.finite(name, bound).reshape(1, -1))
+    else:
+        rows = compressed(name, pair_rows(name, bound, action_axis)).copy()
+    for bad in np.flatnonzero(~((rows.data >= 0) & (rows.data <= 1)))[:1]:
+        row = np.searchsorted(rows.indptr, bad, "right") - 1
         raise ValueError(
-            f"{name} is {rows.data[bad]} at {place}. It must be a probability, from 0 to 1."
+            f"{name} is {rows.data[bad]} at row {row}, successor {rows.indices[bad]}. It must be "
+            "a probability, from 0 to 1."
         )
     return rows
 
 
-@implements(bounds, IntervalParameters)
-def _bounds(ball: IntervalParameters, row: Row, radius: float, j: int) -> Any:
-    lower, upper = maximum(load(row.p, j) - radius, 0.0), minimum(load(row.p, j) + radius, 1.0)
-    if ball.lower.size:
-        lower, upper = load(ball.lower, row.first + j), load(ball.upper, row.first + j)
-    live = load(row.p, j) > 0.0
-    return where(live, lower, 0.0), where(live, upper - lower, 0.0)
+def _check_shape(bounds: _Bounds, outcomes: Outcomes) -> None:
+    table = outcomes.table
+    last_used = np.flatnonzero(np.diff(table.start)).max(initial=0)
+    for bound in bounds:  # Those of one row stop after it.
+        if bound.shape not in (
+            (table.reward.size, table.n_states),
+            (last_used + 1, table.n_states),
+        ):
+            raise ValueError(
+                f"The bounds have {bound.shape} rows and columns, and the model has "
+                f"{table.reward.size, table.n_states}."
+            )
+
+
+def _opened(bounds: _Bounds, outcomes: Outcomes) -> Outcomes:
+    """Return the model with the outcomes of probability 0 that the bounds allow."""
+    table, given = outcomes.table, outcomes.given
+    if given.listed.start[-1] == table.start[-1]:
+        return outcomes
+    listed = given.earned(outcomes.listed())
+    upper = bounds.upper[listed.pairs(), listed.successor % table.n_states]
+    opened = listed.select((listed.probability > 0) | (upper > 0))
+    # Bounds take the place of probabilities, so any positive ones will do.
+    widths = np.diff(opened.start)
+    opened = opened._replace(probability=1 / np.repeat(widths, widths))
+    return replace(
+        outcomes, table=lay_out(opened, outcomes.terminal, table.discount, table.has_end)
+    )
+
+
+def _on_outcomes(bounds: _Bounds, outcomes: Outcomes) -> tuple[Floats, Floats]:
+    """Return the bounds of each outcome, if they hold a distribution for each pair."""
+    listing = outcomes.listing
+    place = (listing.pairs(), listing.successor % outcomes.table.n_states)
+    lower, upper = bounds.lower[place], bounds.upper[place]
+    is_used = np.diff(listing.start) > 0
+
+    def refuse(is_wrong: Any, fault: str) -> None:
+        for pair in np.flatnonzero(is_wrong & is_used[: is_wrong.size])[:1]:
+            raise ValueError(f"The bounds for {outcomes.names.of_pair(pair)} {fault}.")
+
+    times_listed = sp.csr_array((np.ones(lower.size), place), shape=bounds.lower.shape)
+    either = bounds.lower + bounds.upper
+    outside = (either - either.multiply(times_listed > 0)).sum(axis=1)
+    refuse(outside > 0, "allow a successor that the model lacks. List it, even at probability 0")
+    repeats = listing.by_pair(np.maximum, times_listed[place]) > 1
+    refuse(repeats, "are for a successor that has several rewards. Merge those outcomes")
+    crosses = listing.by_pair(np.maximum, lower > upper) > 0
+    refuse(crosses, "have a lower bound above its upper bound. Swap them")
+    least, most = listing.by_pair(np.add, lower), listing.by_pair(np.add, upper)
+    is_empty = ((least > 1 + _SLACK) | (most < 1 - _SLACK)) & is_used
+    sums = f"{least[is_empty.argmax()]:.12g} and {most[is_empty.argmax()]:.12g}"
+    refuse(is_empty, f"hold no distribution: their sums are {sums}. Widen them to hold 1")
+    return lower, upper

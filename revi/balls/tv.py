@@ -1,39 +1,19 @@
-"""The total variation ball.
-
-The worst case moves mass `radius` from the highest values to the lowest one in reach. With the
-pivot `a` the lowest value that loses mass, it is `p @ min(v, a) - radius * (a - lowest)`.
-"""
+"""The total variation ball."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from revi import checks
+from revi.array_types import Floats
 from revi.balls.base import Divergence
-from revi.balls.moving import moves_of
-from revi.kernels.compiling import Floats, Ints, implements
-from revi.kernels.moves import Moves, Moving, cheapest_move, put_down
-from revi.kernels.quantile import capped_mean, find_pivot, trim
-from revi.kernels.rows import Row, dual, tilt
-from revi.kernels.sharing import Shared
-
-if TYPE_CHECKING:
-    from revi.model import MDP
-
-
-class _Fields(NamedTuple):
-    radius: Floats
-    moves: Moves
-
-
-class TVParameters(_Fields, Moving):
-    pass
-
-
-class SharedTVParameters(TVParameters, Shared):
-    pass
+from revi.balls.destinations import moves_of
+from revi.binding import BoundBall
+from revi.kernels.backup.balls import BallArrays
+from revi.kernels.backup.duals.tv import SharedTVArrays, TVArrays
+from revi.outcomes.validation import Outcomes
 
 
 class TV(Divergence):
@@ -55,8 +35,6 @@ class TV(Divergence):
     (1.0, array([0.75, 0.25]))
     """
 
-    _parameters, _shared_parameters = TVParameters, SharedTVParameters
-
     def __init__(self, radius: ArrayLike, support: str = "all", *, rectangular: str = "pair"):
         super().__init__(radius, rectangular=rectangular)
         self._support = checks.one_of("support", support, ("all", "listed", "nominal"))
@@ -69,25 +47,7 @@ class TV(Divergence):
     def _options(self) -> dict[str, Any]:
         return {"support": self.support, **super()._options()}
 
-    def _extras(self, mdp: MDP) -> tuple[Any, ...]:
-        return (moves_of(mdp, self.support),)
-
-    def _most_moved(self, width: Any) -> Any:
-        return int(self.support != "nominal")
-
-
-@implements(dual, TVParameters)
-def _dual(ball: TVParameters, row: Row, radius: float, hint: float) -> Any:
-    floor, destination = cheapest_move(ball.moves, row)
-    if radius >= 1.0 or row.lowest == row.highest:
-        price = (row.lowest - floor) * (radius < 1.0)
-        value = floor if radius >= 1.0 else row.lowest - radius * price
-        return value, price, hint, row.lowest, destination
-    pivot, hint = find_pivot(row, radius, hint)
-    price = pivot - floor
-    return row.lowest + (capped_mean(row, pivot) - radius * price), price, hint, pivot, destination
-
-
-@implements(tilt, TVParameters)
-def _tilt(ball: TVParameters, row: Row, radius: float, answer: Any, q: Floats, to: Ints) -> int:
-    return put_down(row, trim(row, answer[3], radius, q), answer[4], q, to)
+    def _bind(self, outcomes: Outcomes, radius: Floats) -> BoundBall:
+        arrays = BallArrays(radius, moves=moves_of(outcomes, self.support))
+        moves_per_row = 0 if self.support == "nominal" else 1
+        return BoundBall(outcomes, arrays, TVArrays, self._if_shared(SharedTVArrays), moves_per_row)

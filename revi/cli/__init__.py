@@ -2,42 +2,14 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
-import logging
 import math
-import sys
-import warnings
-from collections.abc import Iterator
 from typing import Any
 
 import click
 
 import revi
 from revi.cli import options
-
-
-@contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """Turn bad input into a message and an exit status, and warnings into plain notes."""
-    for stream in (sys.stdout, sys.stderr):
-        # Redirected, Windows would use its code page, which lacks most names' letters.
-        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
-            stream.reconfigure(encoding="utf-8", errors=stream.errors)
-    notes = logging.StreamHandler()
-    logger = logging.getLogger("revi")
-    logger.addHandler(notes)
-    logger.setLevel(logging.INFO)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: click.echo(message, err=True)
-            yield
-    except BrokenPipeError:
-        raise
-    except (ValueError, TypeError, OSError, MemoryError) as error:
-        raise click.ClickException(str(error) or "There is not enough memory.") from None
-    finally:
-        logger.removeHandler(notes)
+from revi.console import plain_errors
 
 
 class _Commands(click.Group):
@@ -135,7 +107,7 @@ def tradeoff(radii: str | None, tol: float | None, **given: Any) -> None:
         raise ValueError(
             f"--radii is {radii!r}. It must be numbers between commas, such as 0,0.1,0.2."
         ) from None
-    steps = [round(ball._point + (largest - ball._point) * step / 10, 12) for step in range(11)]
+    steps = [round(ball.point + (largest - ball.point) * step / 10, 12) for step in range(11)]
     columns = revi.tradeoff(mdp, ball, sizes or steps, tol=tol)
     name = str(ball).replace(f"({ball.radius:.12g}", "(radius", 1)
     if given["plot"]:

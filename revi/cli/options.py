@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import pkgutil
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,15 +11,10 @@ from typing import Any
 import click
 
 import revi
+from revi.balls import BUILT_IN
 
-_BALLS = Path(revi.__file__).parent / "balls"
-SETS = [
-    "none",
-    *sorted(
-        {module.name for module in pkgutil.iter_modules([str(_BALLS)])}
-        - {"base", "moving", "nominal"}
-    ),
-]
+_BALLS = {name.lower(): name for name in BUILT_IN}
+SETS = ["none", *_BALLS]
 _FILE = click.Path(dir_okay=False)
 
 
@@ -217,7 +211,7 @@ def make_ball(given: dict[str, Any], model: Any) -> Any:
             f"the non-robust problem. Choose a ball with --set {'|'.join(SETS[1:])}",
         )
         return None
-    ball = revi.ball_named(kind)
+    ball = getattr(revi, _BALLS[kind])
     accepted = inspect.signature(ball).parameters
     _refuse(given, [name for name in extras if name not in accepted], f"--set {kind}")
     reading = {name: given[name] for name in ("encoding", "keep_case")}
@@ -232,7 +226,7 @@ def make_ball(given: dict[str, Any], model: Any) -> Any:
     options = {name: given[name] for name in extras if given[name]}
     if "distance" in options:
         from revi.io.tables import read_distance
-        from revi.names import Names
+        from revi.outcomes.names import Names
 
         options["distance"] = read_distance(
             given["distance"], Names(model.state_names, model.action_names), **reading

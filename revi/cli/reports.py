@@ -118,5 +118,5 @@ def read_policy(path: str, mdp: Any) -> Any:
                 f"{path} must be JSON with the lists states and policy, of one length: {error!r}."
             ) from None
         source = dict(zip(("state", "action", "probability"), zip(*rows)))
-    policy = tables.read_policy(source, mdp._outcomes, keep_case=True)
+    policy = tables.read_policy(source, mdp.outcomes, keep_case=True)
     return policy.argmax(axis=1) if np.isin(policy, (0, 1)).all() else policy

@@ -9,11 +9,11 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from revi import checks
-from revi.kernels.compiling import Bools, Floats, Ints
-from revi.listing import Listing, check_size
-from revi.names import Names
-from revi.outcomes import Outcomes, availability, terminal_mask, validate
-from revi.rewards import Rule
+from revi.array_types import Bools, Floats, Ints
+from revi.outcomes.listing import Listing, check_size
+from revi.outcomes.names import Names
+from revi.outcomes.rewards import Rule
+from revi.outcomes.validation import Outcomes, availability, terminal_mask, validate
 
 _SHAPES = (
     "P must have shape (S, A, S), or be sparse with shape (S * A, S). For (A, S, S), or a list of "

@@ -14,11 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from revi import checks
+from revi.array_types import Bools, Floats, Ints
 from revi.io import cells
 from revi.io.headers import NUMERIC, Layout, bare, checked_choice, is_counter, remedy
 from revi.io.sheets import Sheet, find_columns
-from revi.kernels.compiling import Bools, Floats, Ints
-from revi.names import in_order, name_of, places_among
+from revi.outcomes.names import in_order, name_of, places_among
 
 _LOG = logging.getLogger(__name__)
 

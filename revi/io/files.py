@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from revi.names import FORMULA_STARTS
+from revi.outcomes.names import FORMULA_STARTS
 
 
 @contextlib.contextmanager

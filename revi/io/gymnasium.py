@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from revi.kernels.compiling import Floats
-from revi.listing import Listing
-from revi.names import Names
-from revi.outcomes import Outcomes, validate
+from revi.array_types import Floats
+from revi.outcomes.listing import Listing
+from revi.outcomes.names import Names
+from revi.outcomes.validation import Outcomes, validate
 
 # Wrappers that leave rewards, actions, observations and endings as they are.
 _TRANSPARENT = {

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from revi import checks
-from revi.draws import tally, to_outcomes
+from revi.array_types import Bools, Floats
 from revi.io import steps
 from revi.io.columns import Columns
 from revi.io.headers import NAMING, Layout, bare, remedy
-from revi.kernels.compiling import Bools, Floats
-from revi.listing import Listing
-from revi.names import Names
-from revi.outcomes import Outcomes, arrival_rewards
+from revi.outcomes.draws import tally, to_outcomes
+from revi.outcomes.listing import Listing
+from revi.outcomes.names import Names
+from revi.outcomes.validation import Outcomes, arrival_rewards
 
 _LOG = Layout((*NAMING, "reward"), (*steps.ENDS, "count", "probability"))
 _MOST_COUNTED = 1e12

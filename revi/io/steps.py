@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from revi import checks
+from revi.array_types import Bools, Floats, Ints
 from revi.io.columns import Columns
-from revi.kernels.compiling import Bools, Floats, Ints
-from revi.listing import MAX_PAIRS, check_size
-from revi.names import Names, checked_names
+from revi.outcomes.listing import MAX_PAIRS, check_size
+from revi.outcomes.names import Names, checked_names
 
 ENDS = ("terminated", "done", "truncated")
 

@@ -9,13 +9,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from revi import checks
+from revi.array_types import Bools, Floats
 from revi.io import files, steps
 from revi.io.columns import Columns
 from revi.io.headers import NAMING, Layout, bare
-from revi.kernels.compiling import Bools, Floats
-from revi.listing import Listing, check_size
-from revi.names import Names, name_of
-from revi.outcomes import Outcomes, arrival_rewards, initial_distribution, validate
+from revi.outcomes.listing import Listing, check_size
+from revi.outcomes.names import Names, name_of
+from revi.outcomes.validation import Outcomes, arrival_rewards, initial_distribution, validate
 
 _MODEL = Layout(
     (*NAMING, "probability", "reward"),

@@ -4,98 +4,98 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from revi.kernels.compiling import Floats, Ints, entry, kernel
-from revi.kernels.jobs import Workspace
-from revi.kernels.newton import Result, newton
-from revi.kernels.proof import Goal
-from revi.kernels.rows import Parameters, Scratch, Table
-from revi.kernels.sampler import resample
-from revi.kernels.sweeps import Iterates, iterate
+from revi.array_types import Float32s, FloatRows, Floats, Ints
+from revi.kernels.backup.blocks import Backup
+from revi.kernels.backup.estimates import Estimates
+from revi.kernels.backup.fixed_point import Result
+from revi.kernels.backup.proof import Goal
+from revi.kernels.backup.sweeps import Iterates, iterate
+from revi.kernels.loss import loss_in_kernel
+from revi.kernels.runtime.compiling import inlined, kernel
+from revi.kernels.runtime.entries import by_address, entry
+from revi.kernels.sampling import resample
+from revi.kernels.search.newton import Newton, solve
+
+_solve_at = by_address(solve)
+_iterate_at = by_address(iterate)
 
 
 class Bench(NamedTuple):
-    """One thread's arrays. In each pair, the first is for learning and the second for judging."""
+    """One thread's arrays."""
 
-    tables: tuple[Table, Table]
-    spaces: tuple[Workspace, Workspace]
-    goals: tuple[Goal, Goal]
+    solver: int  # The address of `solve`.
+    search: Newton
+    goal: Goal
+    learner: Backup  # Its table holds the sample.
+    judge: Backup  # Its table is the truth.
+    takes_sweeps: bool  # Or else the sample is solved.
+    sweeper: int  # The address of this ball's `iterate`.
+    iterations: int
     iterates: Iterates
-    scratch: Scratch
+    best_values: Floats
+    best_policy: Floats
 
 
-class Records(NamedTuple):
+class TrialRows(NamedTuple):
     """Results, with a row for each trial. A policy is S actions or S * A probabilities."""
 
-    values: Floats
-    policies: Floats
+    values: FloatRows
+    policies: FloatRows
     policy_loss: Floats
 
 
 @entry
 def run_trials(
-    ball: Parameters,
-    bench: Bench,
-    n_samples: float,
-    iterations: int,
-    stream: Ints,
-    best_values: Floats,
-    best_policy: Floats,
-    records: Records,
+    bench: Bench, n_samples: float, stream: Ints, rows: TrialRows, judges: bool
 ) -> tuple[float, float, int, bool]:
-    """Fill the records, and return the fields of the worst solve's `Result`.
-
-    `iterations` below 0 asks for a full solve. With no `policy_loss` to fill, nothing is judged.
-    """
-    worst, n_states, scratch = Result(0.0, 0.0, 0, True), best_values.size, bench.scratch
-    for trial in range(records.values.shape[0]):
-        values, policy = records.values[trial], records.policies[trial]
-        resample(bench.tables[1], bench.tables[0], n_samples, stream, scratch.meter)
-        if iterations >= 0:
-            _restart(bench.iterates.values, bench.iterates.hints, bench.iterates.budget)
-            iterate(
-                ball,
-                bench.tables[0],
-                scratch,
-                bench.goals[0].cost,
-                bench.iterates,
-                iterations,
+    """Fill the rows, and return the fields of the worst solve's `Result`."""
+    learner, iterates = bench.learner, bench.iterates
+    worst = Result(0.0, 0.0, 0, True)
+    for trial in range(len(rows.values)):
+        values, policy = rows.values[trial], rows.policies[trial]
+        resample(bench.judge.table, learner.table, n_samples, stream, learner.scratch.meter)
+        if bench.takes_sweeps:
+            _restart(iterates.values, iterates.hints, iterates.budget)
+            _iterate_at(
+                bench.sweeper,
+                learner.ball,
+                learner.table,
+                learner.scratch,
+                iterates,
+                bench.iterations,
                 False,
             )
-            _copy(bench.iterates.values, values, n_states)
-            _copy(bench.iterates.policy, policy, policy.size)
-        # Both solves go through one call, so that the solver is compiled once.
-        for judging in range(int(iterations >= 0), 1 + (records.policy_loss.size > 0)):
-            now = bench.spaces[judging].now
+            _copy(iterates.values, values)
+            _read_policy(iterates.is_mixed, iterates.weight, iterates.action, policy)
+        else:
+            now = learner.now
             _restart(now.values, now.hints, now.budget)
-            if judging:
-                if _same(policy, best_policy):
-                    records.policy_loss[trial] = 0.0
-                    break
-                if trial and _same(policy, records.policies[trial - 1]):
-                    records.policy_loss[trial] = records.policy_loss[trial - 1]
-                    break
-                _copy(best_values, now.values, n_states)
-                _copy(policy, now.weight, now.weight.size)
-                _copy(policy, now.action, 0 if now.weight.size else n_states)
-            result = newton(
-                ball, bench.tables[judging], bench.spaces[judging], scratch, bench.goals[judging]
+            worst = _worse(
+                worst, Result(*_solve_at(bench.solver, bench.search, learner, bench.goal, True))
             )
-            if judging:
-                loss = 0.0
-                for state in range(n_states):
-                    loss = max(loss, best_values[state] - now.values[state])
-                records.policy_loss[trial] = loss
-            else:
-                _copy(now.values, values, n_states)
-                _copy(now.weight, policy, now.weight.size)
-                _copy(now.greedy, policy, 0 if now.weight.size else n_states)
-            if result.error_bound > worst.error_bound:
-                worst = result
-    return worst.error_bound, worst.provable, worst.rounds, worst.converged
+            _copy(now.values, values)
+            _read_policy(now.is_mixed, now.weight, now.greedy, policy)
+
+        if not judges or _are_same(policy, bench.best_policy):
+            rows.policy_loss[trial] = 0.0
+        elif trial > 0 and _are_same(policy, rows.policies[trial - 1]):
+            rows.policy_loss[trial] = rows.policy_loss[trial - 1]
+        else:
+            _prepare_to_judge(bench.judge.now, policy, bench.best_values)
+            worst = _worse(
+                worst, Result(*_solve_at(bench.solver, bench.search, bench.judge, bench.goal, True))
+            )
+            rows.policy_loss[trial] = loss_in_kernel(bench.best_values, bench.judge.now.values)
+    return worst.error_bound, worst.provable, worst.rounds, worst.has_converged
+
+
+@inlined
+def _worse(one: Result, other: Result) -> Result:
+    return other if other.error_bound > one.error_bound else one
 
 
 @kernel
-def _restart(values: Floats, hints: Floats, budget: Floats) -> None:
+def _restart(values: Floats, hints: Float32s, budget: Floats) -> None:
     """Forget the last trial. A start near the truth would favour the true policy in near ties."""
     for i in range(values.size):
         values[i] = 0.0
@@ -105,14 +105,32 @@ def _restart(values: Floats, hints: Floats, budget: Floats) -> None:
         budget[i] = 0.0
 
 
+@inlined
+def _read_policy(is_mixed: bool, weight: Floats, action: Ints, policy: Floats) -> None:
+    if is_mixed:
+        _copy(weight, policy)
+    else:
+        _copy(action, policy)
+
+
+@inlined
+def _prepare_to_judge(now: Estimates, policy: Floats, best_values: Floats) -> None:
+    _restart(now.values, now.hints, now.budget)
+    _copy(best_values, now.values[: best_values.size])
+    if now.is_mixed:
+        _copy(policy, now.weight)
+    else:
+        _copy(policy, now.action)
+
+
 @kernel
-def _copy(source: Floats | Ints, target: Floats | Ints, size: int) -> None:
-    for i in range(size):
+def _copy(source: Floats | Ints, target: Floats | Ints) -> None:
+    for i in range(target.size):
         target[i] = source[i]
 
 
 @kernel
-def _same(a: Floats, b: Floats) -> bool:
+def _are_same(a: Floats, b: Floats) -> bool:
     i = 0
     while i < a.size and a[i] == b[i]:
         i += 1

@@ -1,5 +1,6 @@
 """What comparisons and scaling studies share: learners, counted draws, and resumable cells."""
 
+from revi.io.files import write_text
 from revi.studies.cells import Failure, run_cells
 from revi.studies.learners import Learner, plug_in, policy_loss, revi_learner, robust_q_learning
 from revi.studies.metered import BudgetExceeded, MeteredSimulator
@@ -30,4 +31,5 @@ __all__ = [
     "robust_q_learning",
     "run_cells",
     "write_rows",
+    "write_text",
 ]

@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from revi.api import bellman, estimate, evaluate, learn
 from revi.balls.base import Ball
-from revi.learning import estimate, learn
-from revi.planning import evaluate
-from revi.simulator import Simulator
+from revi.model.simulator import Simulator
 from revi.solution import Solution
 from revi.studies.metered import MeteredSimulator
-from revi.sweeping import bellman
 
 Learner = Callable[[MeteredSimulator, Ball | None, int], Any]
 _MOST_UPDATES = 5000
@@ -67,11 +65,7 @@ def policy_loss(learner: Learner, best: Solution, budget: int, seed: Any) -> tup
     attained = evaluate(
         best.model, result.policy if isinstance(result, Solution) else result, best.ball
     )
-    loss = float((best.values - attained.values).max())
-    noise = best.error_bound + attained.error_bound
-    return (
-        loss if loss > (noise if noise < math.inf else 1e-9 * np.abs(best.values).max()) else 0.0
-    ), simulator.draws
+    return best.loss_of(attained), simulator.draws
 
 
 def _for_each_pair(simulator: Simulator, budget: int) -> int:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from revi import checks
-from revi.kernels.compiling import Bools, Floats, Ints
-from revi.learning import estimate
-from revi.model import MDP, checked_model
-from revi.simulator import Simulator
+from revi.api import estimate
+from revi.array_types import Bools, Floats, Ints
+from revi.model.mdp import MDP, checked_model
+from revi.model.simulator import Simulator
 
 
 class BudgetExceeded(ValueError):
@@ -59,7 +59,7 @@ class MeteredSimulator(Simulator):
     def _draw(
         self, state: int, action: int, n: int, rng: np.random.Generator
     ) -> tuple[Ints, Floats, Bools]:
-        table, pair = self._mdp._table, state * self.n_actions + action
+        table, pair = self._mdp.outcomes.table, state * self.n_actions + action
         begin, end = table.start[pair : pair + 2]
         drawn = begin + table.probability[begin : end - 1].cumsum().searchsorted(
             rng.random(n), side="right"
@@ -72,10 +72,10 @@ class MeteredSimulator(Simulator):
         )
         return successor, reward, ends > 0
 
-    def _estimate(self, n_samples: int, rng: np.random.Generator) -> MDP:
+    def estimate(self, n_samples: int, rng: np.random.Generator) -> MDP:
         self._spend(n_samples * int(self.available.sum()))
         return MDP(
-            replace(estimate(self._mdp, n_samples, seed=self._stream)._outcomes, origin="simulator")
+            replace(estimate(self._mdp, n_samples, seed=self._stream).outcomes, origin="simulator")
         )
 
     def _spend(self, draws: int) -> None:

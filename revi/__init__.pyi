@@ -1,0 +1,30 @@
+from . import checks as checks
+from . import plots as plots
+from . import studies as studies
+from .api import bellman as bellman
+from .api import estimate as estimate
+from .api import evaluate as evaluate
+from .api import learn as learn
+from .api import plan_samples as plan_samples
+from .api import replicate as replicate
+from .api import solve as solve
+from .api import tradeoff as tradeoff
+from .api import value_iteration as value_iteration
+from .balls.base import Ball as Ball
+from .balls.check import check_ball as check_ball
+from .balls.chi2 import Chi2 as Chi2
+from .balls.contamination import Contamination as Contamination
+from .balls.cvar import CVaR as CVaR
+from .balls.defined import define_ball as define_ball
+from .balls.interval import Interval as Interval
+from .balls.kl import KL as KL
+from .balls.tv import TV as TV
+from .balls.wasserstein import Wasserstein as Wasserstein
+from .model.mdp import MDP as MDP
+from .model.simulator import Simulator as Simulator
+from .solution import Solution as Solution
+from .statistics.coverage import confidence_radius as confidence_radius
+from .statistics.coverage import coverage as coverage
+from .statistics.trials import Trials as Trials
+
+__version__: str

@@ -1,0 +1,92 @@
+"""A test of a ball's worst case on seeded rows, from easy to awkward."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from revi.array_types import FloatRows, Floats
+from revi.balls.base import Ball
+from revi.balls.defined import DefinedBall
+from revi.balls.nominal import checked_ball
+from revi.balls.wasserstein import Wasserstein
+from revi.kernels.backup.rounding import DUAL_ROUNDINGS, EPSILON
+
+_WIDTHS = (2, 3, 4, 5, 8, 17, 40)
+_ROWS_FOR_A_WIDTH = 8
+_BUILT_IN_ACCURACY = 1e-9  # Of their `q`. Their value, which the bound rests on, is exact.
+_MOST_RADII = 5
+
+
+def check_ball(ball: Ball) -> None:
+    """Raise ValueError, naming the row, where a ball's worst case is seen to be wrong.
+
+    The ball around `p` is one set, whatever the values are. So the `q` for some values must be a
+    distribution, and no `q` that the ball gives for other values may have a lower mean. Nor may
+    `p` itself. Passing is evidence, and no proof: it cannot see a set other than the one you meant.
+    """
+    ball = checked_ball(ball)
+    if not ball.is_centred:
+        raise ValueError(
+            f"{ball} has no nominal distribution to try rows around. Give it a radius."
+        )
+    radii = np.unique(ball.radius)
+    for radius in radii[:: -(-radii.size // _MOST_RADII)]:
+        rng = np.random.default_rng(0)
+        widths = [len(ball.distance)] if isinstance(ball, Wasserstein) else _WIDTHS
+        for width in widths:
+            for p in _distributions(rng, width):
+                _check_row(ball.with_radius(radius), p, _values(rng, width))
+
+
+def _distributions(rng: np.random.Generator, width: int) -> Iterator[Floats]:
+    yield np.full(width, 1 / width)
+    for row in range(_ROWS_FOR_A_WIDTH):
+        weights = rng.exponential(size=width)
+        if row % 4 == 2:  # Frequencies put a radius on a breakpoint.
+            weights = np.ceil(3 * weights)
+        elif row % 4 == 3:  # Some outcomes are rare.
+            weights[1::2] *= 1e-9
+        yield weights / weights.sum()
+
+
+def _values(rng: np.random.Generator, width: int) -> FloatRows:
+    """Return rows of values: ordinary, tied, nearly the same, and of very different sizes."""
+    ordinary = rng.random((6, width))
+    tied = rng.integers(3, size=(3, width))
+    first = ordinary[0]
+    nudged = [first + size * rng.normal(size=width) for size in (1e-1, 1e-2, 1e-3, 1e-5)]
+    scaled = [first * size for size in (1e-9, 1e-3, 10, 1e3, 1e9)]
+    return np.vstack([ordinary, tied, *nudged, *scaled, 1 - first, first**8])
+
+
+def _check_row(ball: Ball, p: Floats, values: FloatRows) -> None:
+    accuracy = ball.accuracy if isinstance(ball, DefinedBall) else _BUILT_IN_ACCURACY
+    allowed = accuracy + EPSILON * (DUAL_ROUNDINGS + p.size)
+    ball.worst_case(p, np.zeros(p.size))  # An error in compiling belongs to no row.
+    values = values - values.min(axis=1, keepdims=True)
+    members = [p] + [_worst_distribution(ball, p, v) for v in values]
+    for v, q in zip(values, members[1:]):
+        means = np.array(members) @ v
+        best = int(means.argmin())
+        if q @ v - means[best] > allowed * v.max():
+            rival = "p itself" if best == 0 else f"its own q for v={values[best - 1].tolist()}"
+            raise ValueError(
+                f"{ball} is not the worst case for {_row(p, v)}. It gives q={q.tolist()}, with the "
+                f"mean {q @ v:.15g}, and {rival} has the mean {means[best]:.15g}. Mend the "
+                "function or, if it is only approximate, raise accuracy= to at least "
+                f"{(q @ v - means[best]) / v.max():.1g}."
+            )
+
+
+def _worst_distribution(ball: Ball, p: Floats, v: Floats) -> Floats:
+    try:
+        _, q = ball.worst_case(p, v)
+    except Exception as error:
+        raise ValueError(f"{ball} fails for {_row(p, v)}: {error}") from error
+    return q
+
+
+def _row(p: Floats, v: Floats) -> str:
+    return f"p={p.tolist()}, v={v.tolist()}"

@@ -1,0 +1,1 @@
+"""Each ball's worst case of one row. `backup/balls.py` has the contract."""

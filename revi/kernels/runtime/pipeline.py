@@ -1,0 +1,87 @@
+"""Three changes to Numba's compiler. `docs/performance.md` has what each is worth.
+
+- Numba makes machine code of every function, and again inside each caller. Here only an entry
+  point gets any.
+- An index is never negative, so no code is spent on counting from an array's end.
+- Loops over a row are short. Unrolling them would slow both the compiler and the kernel.
+"""
+
+from __future__ import annotations
+
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite.binding import Linkage
+from numba import types
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+
+
+class _Lower(lowering.Lower):
+    def setup_function(self, description: Any) -> None:
+        super().setup_function(description)
+        self.function.attributes.add("optsize")
+
+    def lower_getitem(self, result: Any, expression: Any, array: Any, at: Any, call: Any) -> Any:
+        return super().lower_getitem(result, expression, array, at, _unsigned_index(call))
+
+    def lower_setitem(self, array: Any, at: Any, value: Any, call: Any) -> Any:
+        return super().lower_setitem(array, at, value, _unsigned_index(call))
+
+
+def _unsigned_index(call: Any) -> Any:
+    array, index, *rest = call.args
+    if isinstance(array, types.Array) and isinstance(index, types.Integer):
+        return call.replace(args=(array, types.uint64, *rest))
+    return call
+
+
+@compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):
+    _name = "revi_lowering"
+    lowering_class = _Lower
+
+
+class _EntryLibrary(codegen.JITCodeLibrary):
+    """An entry point's code, with private copies of what it calls: LLVM drops unused arguments."""
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
+        super()._optimize_final_module()
+
+
+class EntryCompiler(compiler.CompilerBase):
+    """Compiles a function, with all that it calls, to machine code."""
+
+    library_class: type = _EntryLibrary
+
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager.passes = [
+            (_Lowering if step is typed_passes.NativeLowering else step, description)
+            for step, description in manager.passes
+        ]
+        manager.finalize()
+        return [manager]
+
+
+class _LinkOnlyLibrary(codegen.JITCodeLibrary):
+    """A function's intermediate code, which its entry point optimises."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class KernelCompiler(EntryCompiler):
+    """Compiles a function just far enough to be linked into an entry point."""
+
+    library_class = _LinkOnlyLibrary

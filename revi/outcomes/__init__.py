@@ -1,0 +1,1 @@
+"""What a model is made of: names, listed outcomes, and their one path of validation."""

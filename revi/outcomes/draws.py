@@ -1,0 +1,49 @@
+"""From raw draws, as a log or a simulator gives them, to an estimated model."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from revi.array_types import Floats
+from revi.outcomes.listing import Listing
+from revi.outcomes.names import Names
+from revi.outcomes.validation import Outcomes, validate
+
+
+def tally(
+    draws: Listing, n_states: int, average: bool, variance: Any = 0.0
+) -> tuple[Listing, Floats]:
+    """Merge draws, which have counts in place of probabilities.
+
+    Also return the variance of the rewards behind each mean. `variance` is that of the draws
+    themselves, where they were merged before.
+    """
+    merged = draws.merged(n_states, average)
+    if not average or (merged.reward.size == draws.reward.size and not np.any(variance)):
+        return merged, np.zeros(merged.reward.size)
+    scale = np.ptp(draws.reward) or 1.0
+    shift = draws.reward[0]  # Squares about a reward of the data cancel less than those about 0.
+    squares = ((draws.reward - shift) / scale) ** 2 + variance / scale / scale
+    squares = draws._replace(reward=squares).merged(n_states, average).reward
+    excess = squares - ((merged.reward - shift) / scale) ** 2
+    with np.errstate(over="ignore"):
+        return merged, np.where(excess > 1e-13 * squares, excess, 0.0) * scale * scale
+
+
+def to_outcomes(
+    draws: Listing, variance: Floats, names: Names, origin: str, **options: Any
+) -> Outcomes:
+    """Return the model of tallied draws. `options` are those of `validate`."""
+    counts, widths = draws.by_pair(np.add, draws.probability), np.diff(draws.start)
+    frequencies = draws.probability / np.repeat(counts, widths)
+    outcomes = validate(draws._replace(probability=frequencies), names, **options)
+    is_kept = np.diff(outcomes.table.start) > 0  # A terminal state's rows are gone.
+    return replace(
+        outcomes,
+        counts=counts.astype(np.int64).reshape(len(names.states), -1),
+        origin=origin,
+        reward_variance=variance[np.repeat(is_kept, widths)] if variance.any() else None,
+    )

@@ -1,0 +1,1 @@
+"""What sampling does to a solution: intervals, coverage, many trials, and sample sizes."""

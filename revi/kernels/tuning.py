@@ -27,6 +27,8 @@ SPLIT_STEPS = 30  # Newton's, mostly under 6, before bisection takes over at ten
 SPLIT_STEPS_IN_ROOTS = 12  # Lines in the root of a part fit a smooth ball better, but may cycle.
 LEVEL_STEPS = 20  # For one level, beyond one for each action. More would only polish rounding.
 RETREAT = 8  # A part that was too large for a useful tangent is tried this many times smaller.
+WIDENINGS = 12  # Of the brackets against a given policy, each of two duals for an action,
+WIDER = 4  # by this factor. Smaller steps give a tighter bound, and take longer.
 FLAT_TANGENT = 8  # One that falls by under a rounding over this would only misguide Newton.
 
 # Newton steps

@@ -54,11 +54,13 @@ def solve_in_order(
     size = envelope.lower[n] + envelope.upper[n]
     can_eliminate = size <= capacity and price <= sweeps
     x = np.empty(n, np.float64)
-    left = np.inf
+    left = 0.0
+    is_solved = False
     if not can_eliminate or price > tuning.CHEAP_ELIMINATION:
         budget = price // 2 if can_eliminate else sweeps
         left = bicgstab(system, x, np.empty(N_VECTORS * n, np.float64), accuracy, budget, meter)
-    if can_eliminate and not left <= accuracy:
+        is_solved = left <= accuracy
+    if can_eliminate and not is_solved:
         eliminate(system, envelope, np.empty(size, np.float64), x, meter)
         left = 0.0
     for i in range(n):

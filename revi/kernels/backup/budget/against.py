@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from revi.array_types import Floats
+from revi.kernels import tuning
 from revi.kernels.backup.budget.game import Game, bisect, price_action, rounding_of_split
 from revi.kernels.backup.budget.ledger import Entry, move_high_end, move_low_end
 from revi.kernels.backup.rounding import (
@@ -34,17 +37,25 @@ def split_against(game: Game) -> tuple[float, float]:
         if weight[action] > 0.0:
             value += weight[action] * ledger[action].low_q_value
             size += weight[action] * abs(ledger[action].low_q_value)
-    rounding = max(rounding, _widen_brackets(game, n_taken))
-    gap = max(value - _lower_bound(ledger, weight, game.radius), 0.0)
+
+    # A kink's two prices are told apart only some roundings to either side of it. Wider brackets
+    # show them, and cost their width times the price, so try several and keep the best bound.
+    margin = 2 * EPSILON * n_taken * game.radius
+    gap = np.inf
+    for _ in range(tuning.WIDENINGS):
+        rounding = max(rounding, _widen_brackets(game, margin))
+        gap = min(gap, max(value - _lower_bound(ledger, weight, game.radius), 0.0))
+        if gap <= n_taken * rounding:
+            break
+        margin *= tuning.WIDER
     # Each of the two bounds is a mean of Q at a split.
     rounding = rounding_of_split(game.budget, game.radius, rounding) + mean_rounding(n_taken, size)
     return value, gap + 2 * rounding
 
 
 @inlined
-def _widen_brackets(game: Game, n_taken: int) -> float:
-    """Move both ends outward, past any kink that the rounding of the parts' sum has hidden."""
-    margin = 2 * EPSILON * n_taken * game.radius
+def _widen_brackets(game: Game, margin: float) -> float:
+    """Move both ends of each bracket outward, and return the duals' rounding."""
     rounding = 0.0
     for action in range(game.weight.size):
         if game.weight[action] > 0.0:
@@ -60,21 +71,37 @@ def _widen_brackets(game: Game, n_taken: int) -> float:
 
 @kernel
 def _lower_bound(ledger: Records[Entry], weight: Floats, radius: float) -> float:
-    """Bound the policy's value under any split, by charging each action one price for its part.
-
-    At the highest price of any high end, no action gains by passing that end. Inside its bracket
-    it has at least the high end's Q, and below that it stays above the low end's tangent.
-    """
-    charge = 0.0
+    """Bound the policy's value under any split. Exact brackets make either of two charges best."""
+    highest, lowest = 0.0, np.inf
     for action in range(weight.size):
-        if weight[action] > 0.0 and ledger[action].high_part < radius:
-            charge = max(charge, weight[action] * ledger[action].high_price)
+        entry = ledger[action]
+        if weight[action] > 0.0:
+            if entry.high_part < radius:
+                highest = max(highest, weight[action] * entry.high_price)
+            if entry.low_part > 0.0:
+                lowest = min(lowest, weight[action] * entry.low_price)
+    bound = _bound_at_charge(ledger, weight, radius, highest)
+    if lowest < highest:
+        bound = max(bound, _bound_at_charge(ledger, weight, radius, lowest))
+    return bound
+
+
+@kernel
+def _bound_at_charge(ledger: Records[Entry], weight: Floats, radius: float, charge: float) -> float:
+    """Return the Lagrangian bound, in which each action buys any part that it likes at one price.
+
+    Inside its bracket an action has at least the high end's Q. Above that it stays over the high
+    end's tangent and its own floor, and below it over the low end's tangent.
+    """
     value = 0.0
     left_over = radius
     for action in range(weight.size):
         entry = ledger[action]
         if weight[action] > 0.0:
             value += weight[action] * entry.high_q_value
+            if charge < weight[action] * entry.high_price:
+                to_floor = weight[action] * max(entry.high_q_value - entry.floor, 0.0)
+                value -= to_floor * (1 - charge / (weight[action] * entry.high_price))
             if charge > weight[action] * entry.low_price:
                 value -= entry.low_part * (charge - weight[action] * entry.low_price)
             left_over -= entry.low_part

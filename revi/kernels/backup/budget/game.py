@@ -84,6 +84,7 @@ def bisect(game: Game, is_against_policy: bool) -> float:
             move_low_end(entry)
             rounding = max(rounding, price_action(game, action, game.radius))
             move_high_end(entry)
+            entry.floor = entry.q_value
     while True:
         spent = 0.0
         strongest = weakest = -1

@@ -38,6 +38,7 @@ class Entry:
     high_q_value: float
     high_price: float
 
+    floor: float  # Its Q with the whole budget.
     nominal: float  # Its Q with no budget, or -inf if that is not known.
     last_try: float  # The share of the radius last offered to it, for want of a tangent.
 

@@ -7,6 +7,7 @@ ball is compiled once, and reaches each ball's own code through a number.
 from __future__ import annotations
 
 import functools
+import gc
 import inspect
 import sys
 from collections.abc import Callable
@@ -112,8 +113,14 @@ def by_address(target: Entry[Arguments, Result]) -> Callable[Concatenate[int, Ar
 
 def compile_for(dispatcher: Any, signature: Any) -> None:
     """Compile a Numba function for this signature, and no other."""
-    with interrupts.between_passes():
-        dispatcher.compile(signature)
+    was_collecting = gc.isenabled()
+    gc.disable()  # The compiler makes millions of objects, and scanning them slows it by a sixth.
+    try:
+        with interrupts.between_passes():
+            dispatcher.compile(signature)
+    finally:
+        if was_collecting:
+            gc.enable()
     dispatcher.disable_compile()
 
 

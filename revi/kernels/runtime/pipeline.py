@@ -1,7 +1,8 @@
-"""Three changes to Numba's compiler. `docs/performance.md` has what each is worth.
+"""Changes to Numba's compiler. `docs/performance.md` has what they are worth.
 
 - Numba makes machine code of every function, and again inside each caller. Here only an entry
-  point gets any.
+  point gets any, and it is optimised once.
+- Kernels have no closures and no array expressions, so the passes for those are left out.
 - An index is never negative, so no code is spent on counting from an array's end.
 - Loops over a row are short. Unrolling them would slow both the compiler and the kernel.
 """
@@ -13,7 +14,9 @@ from typing import Any
 
 from llvmlite.binding import Linkage
 from numba import types
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes
+from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, untyped_passes
+
+_LEFT_OUT = (untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites)
 
 
 class _Lower(lowering.Lower):
@@ -44,11 +47,31 @@ class _Lowering(typed_passes.NativeLowering):
 class _EntryLibrary(codegen.JITCodeLibrary):
     """An entry point's code, with private copies of what it calls: LLVM drops unused arguments."""
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self._codegen._function_pass_manager(opt=1)
+                passes.run(function, builder)
+
     def _optimize_final_module(self) -> None:
         for function in self._final_module.functions:
             if function.linkage == Linkage.linkonce_odr:
                 function.linkage = Linkage.internal
-        super()._optimize_final_module()
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _LinkOnlyLibrary(_EntryLibrary):
+    """A function's intermediate code, which its entry point optimises."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
 class EntryCompiler(compiler.CompilerBase):
@@ -60,25 +83,14 @@ class EntryCompiler(compiler.CompilerBase):
         state = self.state
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
+        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
         manager.passes = [
             (_Lowering if step is typed_passes.NativeLowering else step, description)
             for step, description in manager.passes
+            if step not in _LEFT_OUT
         ]
         manager.finalize()
         return [manager]
-
-
-class _LinkOnlyLibrary(codegen.JITCodeLibrary):
-    """A function's intermediate code, which its entry point optimises."""
-
-    codegen = SimpleNamespace(set_env=lambda name, environment: None)
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
 
 
 class KernelCompiler(EntryCompiler):

@@ -2,6 +2,7 @@
 
 import functools
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -239,3 +240,36 @@ def test_files(versus, tmp_path, kind):
         lambda _: read(path, discount=0.9),
         lambda: clock(lambda: pd.read_csv(path)),
     )
+
+
+def fill_the_lowest(p, v, level):
+    q, left = np.zeros_like(p), 1.0
+    for j in np.argsort(v):
+        q[j] = min(p[j] / level, left)
+        left -= q[j]
+    return q
+
+
+def test_own_ball(versus):
+    P, R, discount = shapes.SHAPES["garnet2k"](0)
+    model, function = load("garnet2k"), numba.njit(fill_the_lowest)
+    ball = revi.define_ball(fill_the_lowest)(0.9)
+
+    @numba.njit
+    def bare_sweeps(start, successor, p, reward, n_sweeps):
+        values = np.zeros(len(reward))
+        for _ in range(n_sweeps):
+            ahead, values = values, np.full(len(reward), -np.inf)
+            for pair in range(reward.size):
+                row = slice(start[pair], start[pair + 1])
+                v = ahead[successor[row]]
+                q_value = reward.flat[pair] + discount * (function(p[row], v, 0.9) * v).sum()
+                state = pair // reward.shape[1]
+                values[state] = max(values[state], q_value)
+        return values
+
+    bare = functools.partial(bare_sweeps, P.indptr, P.indices, P.data, R, 20)
+    sweeps = functools.partial(revi.value_iteration, ball=ball, iterations=20)
+    assert sweeps(model.build()).values == pytest.approx(bare())
+    title = "A sweep with your own ball, over a bare compiled loop over its function"
+    versus(title, "garnet2k", "ratio", sweeps, lambda: clock(bare), model.build)

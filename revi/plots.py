@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis, XAxis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 
+from revi.array_types import Floats, Ints
 from revi.io.files import replacing
-
-if TYPE_CHECKING:
-    from revi.solution import Solution
+from revi.solution import Solution
 
 # Okabe and Ito's colours. Each comes with its own marker and dashes, so it survives greyscale.
 STYLES: list[dict[str, Any]] = [
@@ -30,18 +31,21 @@ _MOST_MARKERS = 30
 
 
 def curve(
-    ax: Axes, x: Any, y: Any, low: Any = None, high: Any = None, *, label: str = "", style: int = 0
+    ax: Axes,
+    x: ArrayLike,
+    y: ArrayLike,
+    low: ArrayLike | None = None,
+    high: ArrayLike | None = None,
+    *,
+    label: str = "",
+    style: int = 0,
 ) -> Axes:
     """Draw a line in the `style`-th of `STYLES`, with a band if `low` and `high` are given."""
     look = STYLES[style % len(STYLES)]
-    ax.plot(
-        x,
-        y,
-        label=plain(label),
-        markevery=max(1, len(x) // 12) if len(x) > _MOST_MARKERS else 1,
-        **look,
-    )
-    if low is not None:
+    n_points = np.size(x)
+    marker_gap = n_points // 12 if n_points > _MOST_MARKERS else 1
+    ax.plot(x, y, label=plain(label), markevery=marker_gap, **look)
+    if low is not None and high is not None:
         ax.fill_between(x, low, high, color=look["color"], alpha=0.15, linewidth=0)
     ax.grid(alpha=0.25)
     return ax
@@ -51,13 +55,15 @@ def values(
     solution: Solution,
     ax: Axes | None = None,
     *,
-    interval: Any = None,
+    interval: tuple[ArrayLike, ArrayLike] | None = None,
     label: str = "",
     style: int = 0,
 ) -> Axes:
     """Plot each state's value, with the band `interval=(low, high)` if one is given."""
-    ax, states = axes(ax), np.arange(solution.model.n_states)
-    curve(ax, states, solution.values, *(interval or ()), label=label, style=style)
+    ax = axes(ax)
+    states = np.arange(solution.model.n_states)
+    low, high = (None, None) if interval is None else interval
+    curve(ax, states, solution.values, low, high, label=label, style=style)
     _name_ticks(ax.xaxis, solution.model.state_names)
     ax.set(xlabel="state", ylabel="value", title=_title(solution))
     return ax
@@ -65,7 +71,9 @@ def values(
 
 def policy(solution: Solution, ax: Axes | None = None, *, label: str = "", style: int = 0) -> Axes:
     """Plot the actions in each state that goes on. A marker's area is the action's probability."""
-    ax, mdp, look = axes(ax), solution.model, STYLES[style % len(STYLES)]
+    ax = axes(ax)
+    mdp = solution.model
+    look = STYLES[style % len(STYLES)]
     state, action, weight = _choices(solution)
     size = 36 if mdp.n_states <= _MOST_MARKERS else 12
     ax.scatter(
@@ -97,28 +105,31 @@ def grid(
         raise ValueError(
             f"A {shape} grid with {len(moves)} moves does not fit {mdp}. Mend shape or moves."
         )
-    shown = np.where(
-        np.isin(np.arange(mdp.n_states), mdp.terminal), np.nan, solution.values
-    ).reshape(shape)
+    is_terminal = np.isin(np.arange(mdp.n_states), mdp.terminal)
+    heights = np.where(is_terminal, np.nan, solution.values).reshape(shape)
     state, action, weight = _choices(solution)
-    ax = arrow_map(axes(ax), shown, state, np.asarray(moves)[action] * weight[:, None])
+    arrows = np.asarray(moves)[action] * weight[:, None]
+    ax = arrow_map(axes(ax), heights, state, arrows)
     ax.set_title(_title(solution))
     return ax
 
 
-def arrow_map(ax: Axes, heights: Any, cells: Any, moves: Any, limits: Any = None) -> Axes:
+def arrow_map(
+    ax: Axes, heights: Floats, cells: Ints, moves: Floats, limits: tuple[float, float] | None = None
+) -> Axes:
     """Draw `heights` as colours, grey where NaN, with a (down, right) arrow in each of `cells`."""
     ax.set(facecolor="0.55", xticks=[], yticks=[])
     image = ax.imshow(heights, cmap="YlGnBu", clim=limits)
     ax.figure.colorbar(image, ax=ax, label="value", shrink=0.85)
     row, column = np.divmod(cells, heights.shape[1])
-    colours = np.where(np.asarray(image.norm(heights[row, column])) > 0.55, "white", "black")
+    is_dark = np.asarray(image.norm(heights[row, column])) > 0.55
+    colours = np.where(is_dark, "white", "black")
     arrows: dict[str, Any] = {"angles": "xy", "scale_units": "xy", "scale": 1.6, "pivot": "middle"}
     ax.quiver(column, row, moves[:, 1], moves[:, 0], color=colours, **arrows)
     return ax
 
 
-def tradeoff(columns: Mapping[str, Any], ax: Axes | None = None) -> Axes:
+def tradeoff(columns: Mapping[str, Floats], ax: Axes | None = None) -> Axes:
     """Plot the result of `revi.tradeoff`."""
     ax = axes(ax)
     labels = {
@@ -142,10 +153,10 @@ def new_figure(width: float, height: float) -> Figure:
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
     """Save a figure whole or not at all."""
-    with replacing(path) as draft:  # With no date in it, the same figure is the same file.
-        figure.savefig(
-            draft, dpi=120, metadata={"CreationDate": None} if draft.suffix == ".pdf" else None
-        )
+    with replacing(path) as draft:
+        # With no date in it, the same figure is the same file.
+        metadata = {"CreationDate": None} if draft.suffix == ".pdf" else None
+        figure.savefig(draft, dpi=120, metadata=metadata)
 
 
 def save_both(figure: Figure, stem: str | os.PathLike[str]) -> None:
@@ -154,10 +165,12 @@ def save_both(figure: Figure, stem: str | os.PathLike[str]) -> None:
         save(figure, f"{stem}.{suffix}")
 
 
-def plain(text: Any) -> str:
+def plain(text: object) -> str:
     """Return text that Matplotlib shows as it is, and keeps in a legend."""
     escaped = str(text).replace("$", r"\$")
-    return f"\u200b{escaped}" if escaped.startswith("_") else escaped
+    if escaped.startswith("_"):  # A legend would leave it out, so a zero-width space goes first.
+        return f"\u200b{escaped}"
+    return escaped
 
 
 def axes(ax: Axes | None = None) -> Axes:
@@ -173,18 +186,23 @@ def _title(solution: Solution) -> str:
     return plain(solution.ball or "no ball")
 
 
-def _choices(solution: Solution) -> tuple[Any, Any, Any]:
+def _choices(solution: Solution) -> tuple[Ints, Ints, Floats]:
     """Return the state, action and probability of each choice of the first step."""
-    chosen = solution.first_policy
-    weights = chosen if chosen.ndim == 2 else chosen[:, None] == np.arange(solution.model.n_actions)
+    weights = solution.first_policy
+    if weights.ndim == 1:  # One action for each state.
+        weights = weights[:, None] == np.arange(solution.model.n_actions)
     state, action = np.nonzero(weights * solution.model.available)
     return state, action, weights[state, action].astype(float)
 
 
-def _name_ticks(axis: Any, names: Sequence[Any]) -> None:
+def _name_ticks(axis: Axis, names: Sequence[object]) -> None:
+    def name_at(tick: float, position: int) -> str:
+        if 0 <= tick < len(names):
+            return plain(str(names[int(tick)])[:24])
+        return ""
+
     axis.set_major_locator(MaxNLocator(min(len(names) + 1, 12), integer=True, min_n_ticks=1))
-    axis.set_major_formatter(
-        FuncFormatter(lambda at, _: plain(str(names[int(at)])[:24]) if 0 <= at < len(names) else "")
-    )
-    if axis.axis_name == "x" and max(len(str(name)) for name in names[:50]) > 5:
+    axis.set_major_formatter(FuncFormatter(name_at))
+    has_long_names = any(len(str(name)) > 5 for name in names[:50])
+    if has_long_names and isinstance(axis, XAxis):
         axis.set_tick_params(rotation=60)

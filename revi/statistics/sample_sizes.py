@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -21,10 +22,8 @@ _SCOUTING_ROUNDS = 3
 _SCOUTING_TRIALS = 60
 _LEAST_TRIALS = 1000
 _EXPECTED_FAILURES = 60  # Enough trials to see this many.
-_CLOSE_ENOUGH = 1.1
-_AIMED_ATTEMPTS = 4  # After these, the errors are not falling as 1 / sqrt(N).
-
-ErrorAt = Callable[[int, int, float], float]  # (samples, trials, share) -> what that share exceeds.
+_CLOSE_ENOUGH = 1.1  # The answer is at most this many times a size that is too few.
+_FIRST_STEP = 1.09  # Under that, so a good guess needs no bisection.
 
 
 def plan_samples(
@@ -40,6 +39,7 @@ def plan_samples(
     at_once = max(1, _NUMBERS_AT_ONCE // (mdp.n_states * mdp.n_actions))
 
     def error_at(n_samples: int, trials: int, share: float) -> float:
+        """Return the error that this share of the trials exceeds."""
         errors = []
         for done in range(0, trials, at_once):
             run = runner.run(n_samples, min(at_once, trials - done), next(seeds), judges=False)
@@ -51,37 +51,59 @@ def plan_samples(
     for _ in range(_SCOUTING_ROUNDS):
         error = error_at(n_samples, _SCOUTING_TRIALS, max(delta, 0.1))
         n_samples = _rescaled(n_samples, error / epsilon, least_factor=1e-3)
-    return _close_bracket(error_at, n_samples, epsilon, delta)
 
-
-def _close_bracket(error_at: ErrorAt, n_samples: int, epsilon: float, delta: float) -> int:
-    """Return a size that is enough by two standard errors, where a tenth fewer is not."""
     trials = max(_LEAST_TRIALS, math.ceil(_EXPECTED_FAILURES / min(delta, 1 - delta + 0.01)))
-    allowed = delta - 2 * math.sqrt(delta * (1 - delta) / trials)
-    too_few, enough = 0, math.inf
-    for attempt in itertools.count():
-        error = error_at(n_samples, trials, allowed)
-        if error <= epsilon:
-            enough = n_samples
-        else:
-            too_few = n_samples
-        if too_few == MOST_SAMPLES:
+    allowed = delta - 2 * math.sqrt(delta * (1 - delta) / trials)  # Two standard errors under.
+
+    @functools.cache
+    def error_of(n_samples: int) -> float:
+        return error_at(n_samples, trials, allowed)
+
+    def is_enough(n_samples: int) -> bool:
+        if n_samples == MOST_SAMPLES and error_of(n_samples) > epsilon:
             raise ValueError(
-                f"Even {too_few:.0e} samples leave an error of {error:.2g}. Ask for a larger "
-                "epsilon."
+                f"Even {n_samples:.0e} samples leave an error of {error_of(n_samples):.2g}. Ask "
+                "for a larger epsilon."
             )
-        if enough <= max(_CLOSE_ENOUGH * too_few, too_few + 1):
-            break
-        # Aim just past the crossing. Where that fails, halve the bracket, or double to find one.
-        past = 0.98 if error <= epsilon else 1.02
-        n_samples = _rescaled(n_samples, error / epsilon * past, least_factor=0.25)
-        is_lost = attempt >= _AIMED_ATTEMPTS
-        if enough < math.inf and (is_lost or not too_few < n_samples < enough):
-            n_samples = round(math.sqrt(max(too_few, enough / 16) * enough))
-        elif is_lost:
-            n_samples = max(n_samples, 2 * too_few)
-        n_samples = int(min(max(n_samples, too_few + 1), enough - 1, MOST_SAMPLES))
-    return int(enough)
+        return error_of(n_samples) <= epsilon
+
+    guess = _rescaled(n_samples, error_of(n_samples) / epsilon, least_factor=0.25)
+    too_few, enough = _bracket(is_enough, guess)
+    if enough <= too_few + 1:
+        return enough
+    low = math.log(too_few)
+    high = math.log(enough)
+    halvings = math.ceil(math.log2((high - low) / math.log(_CLOSE_ENOUGH)))
+    _, high = bisect_log_samples(is_enough, low, high, halvings)
+    return min(round(math.exp(high)), enough)
+
+
+def bisect_log_samples(
+    is_enough: Callable[[int], bool], low: float, high: float, halvings: int
+) -> tuple[float, float]:
+    """Return a narrower range of ln N that holds the least N that is enough."""
+    for _ in range(halvings):
+        middle = (low + high) / 2
+        if is_enough(round(math.exp(middle))):
+            high = middle
+        else:
+            low = middle
+    return low, high
+
+
+def _bracket(is_enough: Callable[[int], bool], guess: int) -> tuple[int, int]:
+    """Return a size that is too few and one that is enough, by ever longer steps from a guess."""
+    too_few = enough = guess
+    factor = _FIRST_STEP
+    while not is_enough(enough):
+        too_few = enough
+        enough = min(math.ceil(enough * factor), MOST_SAMPLES)
+        factor *= factor
+    while too_few > 0 and is_enough(too_few):
+        enough = too_few
+        too_few = min(math.ceil(too_few / factor), too_few - 1)
+        factor *= factor
+    return too_few, enough
 
 
 def _rescaled(n_samples: int, error_ratio: float, least_factor: float) -> int:

@@ -1,6 +1,7 @@
 """What comparisons and scaling studies share: learners, counted draws, and resumable cells."""
 
 from revi.io.files import write_text
+from revi.statistics.sample_sizes import bisect_log_samples
 from revi.studies.cells import Failure, run_cells
 from revi.studies.learners import Learner, plug_in, policy_loss, revi_learner, robust_q_learning
 from revi.studies.metered import BudgetExceeded, MeteredSimulator
@@ -20,6 +21,7 @@ __all__ = [
     "Learner",
     "MeteredSimulator",
     "Rows",
+    "bisect_log_samples",
     "grouped",
     "markdown_table",
     "matching",

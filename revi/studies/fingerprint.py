@@ -1,4 +1,8 @@
-"""A name for a piece of work, which changes whenever its settings or its code do."""
+"""A name for a piece of work, which changes whenever its settings or its code do.
+
+The user's functions are described by their bytecode and by the globals that they read. A digest of
+source files would not do: a notebook has none, and a global can change while its file does not.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +17,17 @@ import sys
 import sysconfig
 import types
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from revi.introspection import enclosed, members, names_in, nested_code
+
 _OURS = tuple(Path(__file__).parents[2] / package for package in ("revi", "reproduce", "theory"))
 _INSTALLED = tuple(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
+_DECORATED = (property, staticmethod, classmethod, functools.cached_property)
 
 
-def fingerprint(work: Any) -> str:
+def fingerprint(work: object) -> str:
     """Return a digest of `work`, the user's code that it reaches, this package and the libraries.
 
     Files that the user's code reads as it runs are not seen.
@@ -36,31 +42,12 @@ def fingerprint(work: Any) -> str:
 
 @functools.cache
 def _environment() -> bytes:
-    source = b"".join(
-        file.read_bytes() for folder in _OURS for file in sorted(folder.rglob("*.py"))
-    )
-    versions = sorted(
-        {f"{package.name} {package.version}" for package in importlib.metadata.distributions()}
-    )
-    return hashlib.sha256(source + repr((sys.version, versions)).encode()).digest()
-
-
-def _is_users(module_name: str | None) -> bool:
-    file = getattr(sys.modules.get(module_name or ""), "__file__", None)
-    if file is None:  # Typed in, or made by exec, unless it is part of Python.
-        return (module_name or "").partition(".")[0] not in sys.stdlib_module_names
-    return _is_users_file(file)
-
-
-def _is_users_file(file: str) -> bool:
-    return not any(Path(file).is_relative_to(folder) for folder in _OURS + _INSTALLED)
-
-
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _nested(constant)
+    """Return a digest of our source, and of the versions of Python and of every library."""
+    files = [file for folder in _OURS for file in sorted(folder.rglob("*.py"))]
+    source = b"".join(file.read_bytes() for file in files)
+    libraries = {f"{found.name} {found.version}" for found in importlib.metadata.distributions()}
+    versions = repr((sys.version, sorted(libraries)))
+    return hashlib.sha256(source + versions.encode()).digest()
 
 
 class _Describer(pickle.Pickler):
@@ -68,87 +55,109 @@ class _Describer(pickle.Pickler):
 
     def __init__(self, stream: io.BytesIO) -> None:
         super().__init__(stream)
-        self.seen: set[Any] = set()
+        self.seen: set[object] = set()
 
-    def persistent_id(self, thing: Any) -> Any:
-        # A set's order changes from one process to the next.
-        return sorted(map(fingerprint, thing)) if type(thing) in (set, frozenset) else None
+    def persistent_id(self, thing: Any) -> list[str] | None:
+        if type(thing) in (set, frozenset):  # Its order changes from one process to the next.
+            return sorted(map(fingerprint, thing))
+        return None
 
     def reducer_override(self, thing: Any) -> Any:
-        thing = (
-            getattr(thing, "py_func", thing)
-            if callable(thing) and not isinstance(thing, type)
-            else thing
-        )
-        if isinstance(thing, types.CodeType):
-            return tuple, ((thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames),)
-        if isinstance(thing, types.ModuleType):
-            return tuple, ((thing.__name__, self._sources(thing.__name__)),)
-        if isinstance(thing, property | staticmethod | classmethod | functools.cached_property):
-            return tuple, ([getattr(thing, part, None) for part in ("fget", "__func__", "func")],)
-        if not isinstance(thing, types.FunctionType | type):
-            return NotImplemented
-        if not _is_users(thing.__module__) and "<" not in thing.__qualname__:
-            return (
-                NotImplemented
-                if isinstance(thing, type)
-                else (str, (f"{thing.__module__}.{thing.__qualname__}",))
-            )
-        if thing in self.seen:
-            return str, (thing.__qualname__,)
-        self.seen.add(thing)
-        if isinstance(thing, type):
-            members = {
-                name: member
-                for name, member in vars(thing).items()
-                if callable(member) or not name.startswith(("__", "_abc"))
-            }
-            return tuple, ((thing.__qualname__, thing.__bases__, members),)
-        names = sorted({name for code in _nested(thing.__code__) for name in code.co_names})
-        used = {name: thing.__globals__[name] for name in names if name in thing.__globals__}
-        closed = [cell.cell_contents for cell in thing.__closure__ or ()]
-        return tuple, (
-            (
-                thing.__code__,
-                thing.__defaults__,
-                thing.__kwdefaults__,
-                closed,
-                used,
-                self._imported(thing.__code__),
-            ),
-        )
+        parts = self._parts(thing)
+        if parts is None:
+            return NotImplemented  # It is pickled as usual.
+        return tuple, (parts,)
 
-    def _imported(self, code: types.CodeType) -> list[Any]:
-        steps = (step for part in _nested(code) for step in dis.get_instructions(part))
-        return [self._sources(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
+    def _parts(self, thing: Any) -> list[Any] | None:
+        """Return what decides how a piece of code behaves, or None for anything else."""
+        if isinstance(thing, type):
+            return self._class_parts(thing)
+        if callable(thing):
+            thing = getattr(thing, "py_func", thing)  # The function behind Numba's.
+        if isinstance(thing, types.FunctionType):
+            return self._function_parts(thing)
+        if isinstance(thing, types.CodeType):
+            return [thing.co_code, thing.co_consts, thing.co_names, thing.co_varnames]
+        if isinstance(thing, types.ModuleType):
+            return [thing.__name__, self._sources(thing.__name__)]
+        if isinstance(thing, _DECORATED):
+            return [getattr(thing, name, None) for name in ("fget", "__func__", "func")]
+        return None
+
+    def _class_parts(self, cls: type) -> list[Any] | None:
+        if _is_known_by_name(cls):
+            return None
+        if cls in self.seen:
+            return [cls.__qualname__]
+        self.seen.add(cls)
+        own = {
+            name: member
+            for name, member in vars(cls).items()
+            if callable(member) or not name.startswith(("__", "_abc"))
+        }
+        return [cls.__qualname__, cls.__bases__, own]
+
+    def _function_parts(self, function: types.FunctionType) -> list[Any]:
+        if _is_known_by_name(function) or function in self.seen:
+            return [function.__module__, function.__qualname__]
+        self.seen.add(function)
+        return [
+            function.__code__,
+            function.__defaults__,
+            function.__kwdefaults__,
+            enclosed(function),
+            members(function.__globals__, names_in(function)),
+            self._imported_by(function.__code__),
+        ]
+
+    def _imported_by(self, code: types.CodeType) -> list[Any]:
+        """Return the source of the user's modules that some code imports."""
+        return [
+            self._sources(instruction.argval)
+            for part in nested_code(code)
+            for instruction in dis.get_instructions(part)
+            if instruction.opname == "IMPORT_NAME"
+        ]
 
     def _sources(self, module_name: str) -> list[Any]:
         """Return the source of a user's module or package, and of those that it imports."""
-        top = module_name.partition(".")[0]
-        if not top or top in self.seen:
+        package = module_name.partition(".")[0]
+        if not package or package in self.seen:
             return []
-        self.seen.add(top)
-        spec = (
-            getattr(sys.modules[top], "__spec__", None)
-            if top in sys.modules
-            else importlib.util.find_spec(top)
-        )
-        if spec is None:
-            return []
-        folders = spec.submodule_search_locations or ()
-        found = [
-            file
-            for folder in folders
-            if _is_users_file(folder)
-            for file in sorted(Path(folder).rglob("*.py"))
-        ]
-        if (
-            not folders
-            and (spec.origin or "").endswith(".py")
-            and _is_users_file(spec.origin or "")
-        ):
-            found = [Path(spec.origin or "")]
-        return [
-            (file.read_bytes(), self._imported(compile(file.read_bytes(), file, "exec")))
-            for file in found
-        ]
+        self.seen.add(package)
+        sources: list[Any] = []
+        for file in _users_files(package):
+            source = file.read_bytes()
+            sources += [source, self._imported_by(compile(source, file, "exec"))]
+        return sources
+
+
+def _is_known_by_name(thing: type | types.FunctionType) -> bool:
+    """Say whether a name, with `_environment`, fixes a class or a function."""
+    if "<" in thing.__qualname__:  # It was made inside a function, or is a lambda.
+        return False
+    module_name = thing.__module__ or ""
+    file = getattr(sys.modules.get(module_name), "__file__", None)
+    if file is None:  # Typed in, or made by exec, unless it is part of Python.
+        return module_name.partition(".")[0] in sys.stdlib_module_names
+    return not _is_users(file)
+
+
+def _users_files(package: str) -> list[Path]:
+    """Return the files of a top-level module or package, if it is the user's."""
+    if package in sys.modules:
+        spec = getattr(sys.modules[package], "__spec__", None)
+    else:
+        spec = importlib.util.find_spec(package)
+    if spec is None:
+        return []
+    if spec.submodule_search_locations:
+        folders = [Path(folder) for folder in spec.submodule_search_locations if _is_users(folder)]
+        return [file for folder in folders for file in sorted(folder.rglob("*.py"))]
+    if spec.origin and spec.origin.endswith(".py") and _is_users(spec.origin):
+        return [Path(spec.origin)]
+    return []
+
+
+def _is_users(path: str) -> bool:
+    return not any(Path(path).is_relative_to(folder) for folder in _OURS + _INSTALLED)

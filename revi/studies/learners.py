@@ -4,33 +4,34 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from revi.api import bellman, estimate, evaluate, learn
+from revi.array_types import Floats, Ints, Seed
 from revi.balls.base import Ball
 from revi.model.simulator import Simulator
 from revi.solution import Solution
 from revi.studies.metered import MeteredSimulator
 
-Learner = Callable[[MeteredSimulator, Ball | None, int], Any]
+Learner = Callable[[MeteredSimulator, Ball | None, int], ArrayLike | Solution]
 _MOST_UPDATES = 5000
 
 
-def revi_learner(simulator: Simulator, ball: Ball | None, budget: int) -> Any:
+def revi_learner(simulator: Simulator, ball: Ball | None, budget: int) -> Ints | Floats:
     """The paper's REVI, with the budget spread evenly over the pairs."""
     return learn(simulator, ball, n_samples=_for_each_pair(simulator, budget)).policy
 
 
-def plug_in(simulator: Simulator, ball: Ball | None, budget: int) -> Any:
+def plug_in(simulator: Simulator, ball: Ball | None, budget: int) -> Ints | Floats:
     """The non-robust baseline: solve the estimated model as if it were true."""
     return revi_learner(simulator, None, budget)
 
 
 def robust_q_learning(
     simulator: Simulator, ball: Ball | None, budget: int, batch: int | None = None
-) -> Any:
+) -> Ints:
     """Distributionally robust Q-learning, which keeps no model.
 
     From Wang, Si, Blanchet and Zhou, "Sample Complexity of Variance-Reduced Distributionally
@@ -42,29 +43,29 @@ def robust_q_learning(
     if ball is not None and ball.rectangular == "state":
         raise ValueError("Robust Q-learning needs a ball for each pair, not a shared budget.")
     draws = _for_each_pair(simulator, budget)
-    batch = min(batch or max(math.isqrt(draws), draws // _MOST_UPDATES), draws)
-    q_values, offered = np.zeros(simulator.available.shape), simulator.available
+    if not batch:
+        batch = max(math.isqrt(draws), draws // _MOST_UPDATES)
+    batch = min(batch, draws)
+
+    offered = simulator.available
+    q_values = np.where(offered, 0.0, -np.inf)
     for k in range(draws // batch):
-        values = np.where(
-            offered.any(axis=1), q_values.max(axis=1, where=offered, initial=-np.inf), 0.0
-        )
+        values = np.where(offered.any(axis=1), q_values.max(axis=1), 0.0)
         target = bellman(estimate(simulator, batch), ball, values)
-        q_values[offered] += (target[offered] - q_values[offered]) / (
-            1 + (1 - simulator.discount) * k
-        )
-    return np.where(offered, q_values, -np.inf).argmax(axis=1)
+        inverse_step = 1 + (1 - simulator.discount) * k
+        q_values[offered] += (target[offered] - q_values[offered]) / inverse_step
+    return q_values.argmax(axis=1)
 
 
-def policy_loss(learner: Learner, best: Solution, budget: int, seed: Any) -> tuple[float, int]:
+def policy_loss(learner: Learner, best: Solution, budget: int, seed: Seed) -> tuple[float, int]:
     """Run a learner once on the model that `best` solves, within a budget.
 
     Return the exact worst-case loss of its policy, ``max (V* - V^policy)``, and the draws it made.
     """
     simulator = MeteredSimulator(best.model, budget, seed)
-    result: Any = learner(simulator, best.ball, budget)
-    attained = evaluate(
-        best.model, result.policy if isinstance(result, Solution) else result, best.ball
-    )
+    result = learner(simulator, best.ball, budget)
+    policy = result.policy if isinstance(result, Solution) else result
+    attained = evaluate(best.model, policy, best.ball)
     return best.loss_of(attained), simulator.draws
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from revi import checks
 from revi.api import estimate
-from revi.array_types import Bools, Floats, Ints
+from revi.array_types import Bools, Floats, Ints, Seed
 from revi.model.mdp import MDP, checked_model
 from revi.model.simulator import Simulator
 
@@ -32,10 +31,11 @@ class MeteredSimulator(Simulator):
         For a learner's own random choices.
     """
 
-    def __init__(self, mdp: MDP, budget: int, seed: Any = None) -> None:
+    def __init__(self, mdp: MDP, budget: int, seed: Seed = None) -> None:
+        mdp = checked_model(mdp)
         super().__init__(
             self._draw,
-            n_states=checked_model(mdp).n_states,
+            n_states=mdp.n_states,
             n_actions=mdp.n_actions,
             discount=mdp.discount,
             initial=mdp.initial,
@@ -43,12 +43,15 @@ class MeteredSimulator(Simulator):
             available=mdp.available,
             rewards="distinct",
         )
-        self.state_names, self.action_names = mdp.state_names, mdp.action_names
-        self._mdp, self.budget, self.draws = mdp, checks.whole("budget", budget, 0, 10**24), 0
+        self.state_names = mdp.state_names
+        self.action_names = mdp.action_names
+        self.budget = checks.whole("budget", budget, 0, 10**24)
+        self.draws = 0
+        self._mdp = mdp
         self._stream, self.rng = np.random.default_rng(checks.seed_sequence(seed)).spawn(2)
 
     def sample(
-        self, state: int, action: int, n: int = 1, rng: Any = None
+        self, state: int, action: int, n: int = 1, rng: np.random.Generator | None = None
     ) -> tuple[Ints, Floats, Bools]:
         """Return `n` draws: next states, rewards, and whether each ends the episode."""
         pair = self._checked_pair(state, action)
@@ -59,24 +62,23 @@ class MeteredSimulator(Simulator):
     def _draw(
         self, state: int, action: int, n: int, rng: np.random.Generator
     ) -> tuple[Ints, Floats, Bools]:
-        table, pair = self._mdp.outcomes.table, state * self.n_actions + action
+        table = self._mdp.outcomes.table
+        pair = state * self.n_actions + action
         begin, end = table.start[pair : pair + 2]
-        drawn = begin + table.probability[begin : end - 1].cumsum().searchsorted(
-            rng.random(n), side="right"
-        )
+        thresholds = table.probability[begin : end - 1].cumsum()  # The last outcome takes the rest.
+        drawn = begin + thresholds.searchsorted(rng.random(n), side="right")
+        # The table adds n_states to the successor of an outcome that ends the episode.
         ends, successor = np.divmod(table.successor[drawn].astype(np.int64), self.n_states)
-        reward = (
-            table.outcome_reward[drawn]
-            if table.outcome_reward.size
-            else np.full(n, table.reward[pair])
-        )
+        if table.outcome_reward.size:
+            reward = table.outcome_reward[drawn]
+        else:
+            reward = np.full(n, table.reward[pair])
         return successor, reward, ends > 0
 
     def estimate(self, n_samples: int, rng: np.random.Generator) -> MDP:
         self._spend(n_samples * int(self.available.sum()))
-        return MDP(
-            replace(estimate(self._mdp, n_samples, seed=self._stream).outcomes, origin="simulator")
-        )
+        estimated = estimate(self._mdp, n_samples, seed=self._stream)
+        return MDP(replace(estimated.outcomes, origin="simulator"))
 
     def _spend(self, draws: int) -> None:
         if self.draws + draws > self.budget:

@@ -16,6 +16,7 @@ import numba
 import numpy as np
 
 from revi.array_types import Floats
+from revi.introspection import enclosed, members, names_in
 from revi.kernels.runtime.entries import address_of, compile_for
 
 _KNOWN_TO_NUMBA = ("numpy", "numba", "math", "cmath", "operator", "random", "heapq", "builtins")
@@ -63,19 +64,6 @@ def _is_known(module_name: str | None) -> bool:
     return (module_name or "").partition(".")[0] in _KNOWN_TO_NUMBA
 
 
-def _names_in(code: types.CodeType) -> list[str]:
-    """Return the global names and the attributes that some code uses, inner functions included."""
-    names = list(code.co_names)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            names += _names_in(constant)
-    return names
-
-
-def _members(namespace: dict[str, Any], names: list[str]) -> dict[str, Any]:
-    return {name: namespace[name] for name in names if name in namespace}
-
-
 def _describe(thing: Any, seen: set[Any], names: list[str] | None = None) -> Iterator[Any]:
     """Yield all that compiling `thing` would freeze. `names` are the attributes in use."""
     function = _users_function(thing)
@@ -83,15 +71,14 @@ def _describe(thing: Any, seen: set[Any], names: list[str] | None = None) -> Ite
         yield function.__code__
         if function not in seen:
             seen.add(function)
-            names = _names_in(function.__code__)
-            closed = [cell.cell_contents for cell in function.__closure__ or ()]
-            outside = _members(function.__globals__, names).values()
-            for other in (*outside, *closed, *(function.__defaults__ or ())):
+            names = names_in(function)
+            outside = members(function.__globals__, names).values()
+            for other in (*outside, *enclosed(function), *(function.__defaults__ or ())):
                 yield from _describe(other, seen, names)
     elif inspect.ismodule(thing) and not _is_known(thing.__name__):
         if (thing, *(names or ())) not in seen:
             seen.add((thing, *(names or ())))
-            for member in _members(vars(thing), names or []).values():
+            for member in members(vars(thing), names or []).values():
                 yield from _describe(member, seen, names)
     elif isinstance(thing, tuple):
         yield tuple(part for item in thing for part in _describe(item, seen, names))
@@ -106,23 +93,23 @@ def _jitted(thing: Any, done: dict[Any, Any], names: list[str] | None = None) ->
     function = _users_function(thing)
     if function is not None:
         if function not in done:
-            names = _names_in(function.__code__)
+            names = names_in(function)
             namespace = dict(function.__globals__)
             cells = tuple(types.CellType() for _ in function.__closure__ or ())
             copy = types.FunctionType(
                 function.__code__, namespace, function.__name__, function.__defaults__, cells
             )
             done[function] = numba.njit(error_model="numpy", boundscheck=True)(copy)
-            for name, member in _members(function.__globals__, names).items():
+            for name, member in members(function.__globals__, names).items():
                 namespace[name] = _jitted(member, done, names)
-            for cell, original in zip(cells, function.__closure__ or ()):
-                cell.cell_contents = _jitted(original.cell_contents, done, names)
+            for cell, original in zip(cells, enclosed(function)):
+                cell.cell_contents = _jitted(original, done, names)
         return done[function]
     if inspect.ismodule(thing) and not _is_known(thing.__name__):
         key = (thing, *(names or ()))
         if key not in done:
             done[key] = types.ModuleType(thing.__name__)
-            for name, member in _members(vars(thing), names or []).items():
+            for name, member in members(vars(thing), names or []).items():
                 setattr(done[key], name, _jitted(member, done, names))
         return done[key]
     return thing

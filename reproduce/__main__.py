@@ -22,6 +22,14 @@ FIGURES = [
 _NUMBERED = {"1": "gambler", "2": "frozenlake"}
 
 
+def _figure_names(chosen: tuple[str, ...]) -> list[str]:
+    """Return the name of each chosen figure once, or all names if none was chosen."""
+    if not chosen:
+        return FIGURES
+    names = [_NUMBERED.get(choice, choice) for choice in chosen]
+    return list(dict.fromkeys(names))
+
+
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.option(
     "--figure",
@@ -43,13 +51,13 @@ _NUMBERED = {"1": "gambler", "2": "frozenlake"}
 @click.option("--redraw", is_flag=True, help="Compute nothing: draw from the folder's CSV files.")
 def main(chosen: tuple[str, ...], seed: int, output: Path, redraw: bool) -> None:
     """Regenerate the paper's figures, and the report on which of its claims hold."""
-    from reproduce import report
+    from reproduce import report, tables  # Late, so that `--help` answers at once.
 
-    names = list(dict.fromkeys(_NUMBERED.get(name, name) for name in chosen)) or FIGURES
+    names = _figure_names(chosen)
     with plain_errors():
         if not redraw:
             output.mkdir(parents=True, exist_ok=True)
-            report.compute(output, names, seed)
+            tables.compute(output, names, seed)
         report.draw(output, names)
     click.echo(f"The figures are in {output}.")
 

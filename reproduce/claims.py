@@ -1,16 +1,15 @@
-"""The ledger: each of the paper's claims, judged from the CSV files by a stated rule."""
+"""Each of the paper's claims, judged from the CSV files by a stated rule."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from reproduce.protocols import BALL_NAMES, PAPER_BEST_RADIUS, TASKS, THEIRS
-from revi.studies import Rows, grouped, markdown_table, matching
-
-Line = dict[str, Any]
+from reproduce.bands import Band, Columns
+from reproduce.paper import PAPER_BEST_RADIUS, THEIRS
+from reproduce.protocols import BALL_NAMES, TASKS
+from revi.studies import Rows, grouped, matching
 
 
 class Claim(NamedTuple):
@@ -23,227 +22,219 @@ class Claim(NamedTuple):
 
 CLAIMS = {
     1: Claim(
-        "The error falls quickly with the iteration k",
-        "the error at k = 1, over the error at the end of the curve",
-        3,
+        text="The error falls quickly with the iteration k",
+        measure="the error at k = 1, over the error at the end of the curve",
+        least=3,
     ),
     2: Claim(
-        "The final value approaches the optimum as N grows",
-        "the error at the smallest N, over the error at the largest",
-        3,
+        text="The final value approaches the optimum as N grows",
+        measure="the error at the smallest N, over the error at the largest",
+        least=3,
     ),
     3: Claim(
-        "The gambler's non-robust policy wins far less as heads fall",
-        "its wins at heads 0.6, less those at 0.45",
-        0.2,
+        text="The gambler's non-robust policy wins far less as heads fall",
+        measure="its wins at heads 0.6, less those at 0.45",
+        least=0.2,
     ),
     4: Claim(
-        "The gambler's robust policy does consistently better",
-        "its least lead over heads 0.2 to 0.45",
-        0.001,
+        text="The gambler's robust policy does consistently better",
+        measure="its least lead over heads 0.2 to 0.45",
+        least=0.001,
     ),
     5: Claim(
-        "The lake's robust policy does consistently better",
-        "its least lead over random actions 0.1 to 0.5",
-        0.001,
+        text="The lake's robust policy does consistently better",
+        measure="its least lead over random actions 0.1 to 0.5",
+        least=0.001,
     ),
     6: Claim(
-        "REVI's policy closely follows the robust one at large N",
-        "1 less the widest gap between their wins, at N = 3000",
-        0.95,
+        text="REVI's policy closely follows the robust one at large N",
+        measure="1 less the widest gap between their wins, at N = 3000",
+        least=0.95,
     ),
     7: Claim(
-        f"On the lake, the TV radius {PAPER_BEST_RADIUS} wins most",
-        "its wins over the best radius's, at the worst of random actions 0.1 to 0.5",
-        0.99,
+        text=f"On the lake, the TV radius {PAPER_BEST_RADIUS} wins most",
+        measure="its wins over the best radius's, at the worst of random actions 0.1 to 0.5",
+        least=0.99,
     ),
     8: Claim(
-        "A non-robust policy can lose the order of 1 / (1 - discount)",
-        "the least, over discounts, of the gap over discount / (198 (1 - discount))",
-        1,
+        text="A non-robust policy can lose the order of 1 / (1 - discount)",
+        measure="the least, over discounts, of the gap over discount / (198 (1 - discount))",
+        least=1,
     ),
 }
+
+
+class Case(NamedTuple):
+    """Where a claim was measured. A field that does not apply is empty."""
+
+    protocol: str
+    environment: str = ""
+    kind: str = ""
+
+
+class Measurement(NamedTuple):
+    """A claim's measure, with the range that the ends of the figure's bands give it."""
+
+    claim: int
+    measure: Band
+    remark: str = ""
+
+
+def judge(results: Rows, search: Rows, gap: Rows) -> Rows:
+    """Return a row for each claim under each protocol, task and ball."""
+    judged = []
+    for protocol, environment, kind in grouped(results, "protocol", "environment", "set"):
+        case = Case(protocol, environment, kind)
+        rows = matching(results, protocol=protocol, environment=environment, set=kind)
+        judged += [_row(case, found) for found in _measure_figure(environment, rows)]
+    for (protocol,) in grouped(search, "protocol"):
+        best_radius = _best_radius(matching(search, protocol=protocol))
+        judged.append(_row(Case(protocol, "frozenlake", "tv"), best_radius))
+        judged.append(_row(Case(protocol), _robustness_gap(gap)))
+    return sorted(judged, key=lambda row: row["claim"])
 
 
 def verdict(claim: int, low: float, high: float) -> str:
     """Judge a claim by the range of its measure. A ratio of nothing to nothing tests nothing."""
     if np.isnan(low) and np.isnan(high):
         return "degenerate"
-    return (
-        "holds"
-        if low >= CLAIMS[claim].least
-        else "fails"
-        if high < CLAIMS[claim].least
-        else "mixed"
-    )
+    if low >= CLAIMS[claim].least:
+        return "holds"
+    if high < CLAIMS[claim].least:
+        return "fails"
+    return "mixed"
 
 
-def _band(line: Line, where: Any = slice(None)) -> Any:
-    return np.array([line["y"], line["low"], line["high"]])[:, where]
-
-
-def _less(a: Any, b: Any) -> Any:
-    return a - b[[0, 2, 1]]
-
-
-def _over(a: Any, b: Any) -> Any:
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return a.clip(0) / b.clip(0)[[0, 2, 1]]
-
-
-def _measures(environment: str, lines: dict[Any, Line]) -> Iterator[tuple[int, Any, str]]:
-    """Yield the claims about one figure and ball: each with its measure and range, and a remark."""
-    task, by_samples = TASKS[environment], lines["samples", "error"]
-    for claim, line in ((1, lines["iterations", "error"]), (2, by_samples)):
-        remark = f"{line['y'][0]:.3g} to {line['y'][-1]:.3g}" + f" by k = {line['x'][-1]:.0f}" * (
-            claim == 1
-        )
-        if claim == 2 and line["y"].all():
-            remark += f", like N^{np.polyfit(np.log(line['x']), np.log(line['y']), 1)[0]:.2f}"
-        yield claim, _over(_band(line, 0), _band(line, -1)), remark
-    plain, robust = lines["robustness", "non-robust"], lines["robustness", "robust"]
-    if environment == "gambler":
-        yield 3, _less(*(_band(plain, task.tests.index(heads)) for heads in (0.6, 0.45))), ""
-    lead = _less(_band(robust), _band(plain))[:, np.isin(task.tests, task.shifted)]
-    yield 4 if environment == "gambler" else 5, lead.min(axis=1), f"mean lead {lead[0].mean():.3f}"
-    gap, low, high = _less(_band(lines["robustness", "N=3000"]), _band(robust))
-    closeness = 1 - np.array(
-        [abs(gap), np.maximum(-low, high), np.maximum(low, -high).clip(0)]
-    ).max(axis=1)
-    yield 6, closeness * (1 if by_samples["y"].any() else np.nan), ""
-
-
-def _theirs(claim: int, environment: str, kind: str) -> str:
-    if claim == 2 and kind == "tv":
-        return f"{THEIRS[environment, 'error'][0] / THEIRS[environment, 'error'][-1]:.3g}"
-    if claim == 5 and kind == "tv":
-        lead = np.subtract(THEIRS[environment, "robust"], THEIRS[environment, "non-robust"])[1:]
-        return f"{lead.min():.3g} (mean {lead.mean():.3f})"
-    return {7: "1", 8: "1 or more"}.get(claim, "none" if kind == "kl" else "plot only")
-
-
-def judge(results: Rows, search: Rows, gap: Rows) -> Rows:
-    """Return a row for each claim under each protocol, task and ball."""
-    found: list[tuple[Any, ...]] = []
-    for protocol, environment, kind in grouped(results, "protocol", "environment", "set"):
-        lines = grouped(
-            matching(results, protocol=protocol, environment=environment, set=kind),
-            "panel",
-            "series",
-        )
-        found += [
-            (claim, protocol, environment, kind, *rest)
-            for claim, *rest in _measures(environment, lines)
-        ]
-    bound = grouped(gap)[()]
-    ratio = ((bound["gap"] + np.outer([0, -1, 1], bound["error_bound"])) / bound["theorem"]).min(
-        axis=1
-    )
-    for (protocol,) in grouped(search, "protocol"):
-        curves = grouped(matching(search, protocol=protocol), "random_actions").values()
-        shares = [
-            _over(_band(c, c["x"] == PAPER_BEST_RADIUS)[:, 0], _band(c, c["y"].argmax()))
-            for c in curves
-        ]
-        peaks = sorted({float(c["x"][c["y"].argmax()]) for c in curves})
-        found.append(
-            (
-                7,
-                protocol,
-                "frozenlake",
-                "tv",
-                np.min(shares, axis=0).clip(max=1),
-                f"best radius: {', '.join(map(str, peaks))}",
-            )
-        )
-        found.append((8, protocol, "", "", ratio, "the same under every protocol"))
-    return [
-        {
-            "claim": claim,
-            "protocol": protocol,
-            "task": environment,
-            "ball": BALL_NAMES.get(kind, ""),
-            "theirs": _theirs(claim, environment, kind),
-            "ours": float(ours),
-            "low": float(low),
-            "high": float(high),
-            "verdict": verdict(claim, low, high),
-            "remark": remark,
-        }
-        for claim, protocol, environment, kind, (ours, low, high), remark in sorted(
-            found, key=lambda row: row[0]
-        )
-    ]
-
-
-def ledger(judged: Rows, beside: Rows) -> str:
-    """Return `claims.md`."""
-    parts = [
-        "# Ledger of claims",
-        "`python -m reproduce` writes this page from the CSV files beside it. Each claim has a "
-        "measure and a least value. `low` and `high` carry the ends of the figures' bands "
-        "through the measure. A claim **holds** if `low` reaches the least value, **fails** if "
-        "`high` does not, and is **mixed** otherwise. It is **degenerate** where the optimal "
-        "value is 0 everywhere, so that there is nothing to measure. The paper states its claims "
-        "in words: the measures and the least values are ours. `theirs` is the same measure on "
-        "the paper's numbers, where it has any.",
-        "The leads of claims 4 and 5 under `tuned` have a limit. Only the robust side was tuned, "
-        "on the test games, and another discount gives the non-robust policy about as much: 0.999 "
-        "on the lake, and 0.9 for the gambler.",
-    ]
-    for number, claim in CLAIMS.items():
-        rows = [
-            {k: v for k, v in row.items() if k != "claim"} for row in matching(judged, claim=number)
-        ]
-        parts += [
-            f"## {number}. {claim.text}",
-            f"Measure: {claim.measure}. Least value: {claim.least}.",
-            markdown_table(rows),
-        ]
-    names = {
-        "environment": "task",
-        "series": "series",
-        "x": "at",
-        "theirs": "theirs",
-        "y": "ours",
-        "low": "low",
-        "high": "high",
-        "inside": "inside",
+def _row(case: Case, found: Measurement) -> dict[str, object]:
+    low = float(found.measure.low)
+    high = float(found.measure.high)
+    return {
+        "claim": found.claim,
+        "protocol": case.protocol,
+        "task": case.environment,
+        "ball": BALL_NAMES.get(case.kind, ""),
+        "theirs": _their_measure(found.claim, case),
+        "ours": float(found.measure.y),
+        "low": low,
+        "high": high,
+        "verdict": verdict(found.claim, low, high),
+        "remark": found.remark,
     }
-    parts += [
-        "## The paper's numbers beside ours",
-        f"For TV, under `published`. **{len(matching(beside, inside='no'))} of {len(beside)} are "
-        "outside our range over seeds.** That range leaves out runs that never win. For a "
-        "deviation it is the 95% range of an F test. Our win ratios are exact, while theirs come "
-        "from played games and carry that noise. Their errors are read from a plot, to two or "
-        "three digits.",
-        markdown_table([{new: row[old] for old, new in names.items()} for row in beside]),
-    ]
-    return "\n\n".join(parts) + "\n"
 
 
-def changes_table(rows: Rows) -> str:
-    """Return `changes.md`."""
-    parts = [
-        "# From the text to the notebooks",
-        "`python -m reproduce` writes this page from `changes.csv`, which also has the spread "
-        "over seeds. `added` rows apply the notebooks' changes in turn, so the last is the "
-        "`published` protocol. `undone` rows take that protocol and undo one change. `lead` is "
-        "the robust policy's mean lead in games won on the shifted tests, and `error` is REVI's "
-        "final error at the smallest N. The notebooks' inexact duals and reseeded games are not "
-        "replayed.",
-    ]
-    for environment, kind in grouped(rows, "environment", "set"):
-        table = [
-            {
-                "mode": mode,
-                "change": name,
-                **dict(zip(line["measure"].tolist(), line["y"].round(4).tolist())),
-                "never win": f"{line['never_win'][0]:.0f} of {line['seeds'][0]:.0f}",
-            }
-            for (mode, name), line in grouped(
-                matching(rows, environment=environment, set=kind), "mode", "x"
-            ).items()
-        ]
-        parts += [f"## {TASKS[environment].title}, {BALL_NAMES[kind]}", markdown_table(table)]
-    return "\n\n".join(parts) + "\n"
+def _measure_figure(environment: str, rows: Rows) -> list[Measurement]:
+    """Measure claims 1 to 6, from the rows of one figure and ball."""
+    lines = grouped(rows, "panel", "series")
+    by_sweep = lines["iterations", "error"]
+    by_samples = lines["samples", "error"]
+    non_robust = Band.from_columns(lines["robustness", "non-robust"])
+    robust = Band.from_columns(lines["robustness", "robust"])
+    learned = Band.from_columns(lines["robustness", "N=3000"])
+
+    found = [_fall_with_sweeps(by_sweep), _fall_with_samples(by_samples)]
+    if environment == "gambler":
+        found.append(_fall_with_heads(non_robust))
+    found.append(_robust_lead(environment, robust, non_robust))
+    found.append(_closeness(learned, robust, by_samples))
+    return found
+
+
+def _first_over_last(errors: Columns) -> Band:
+    band = Band.from_columns(errors)
+    return band.at(0).over(band.at(-1))
+
+
+def _first_to_last(errors: Columns) -> str:
+    return f"{errors['y'][0]:.3g} to {errors['y'][-1]:.3g}"
+
+
+def _fall_with_sweeps(errors: Columns) -> Measurement:
+    last_sweep = errors["x"][-1]
+    remark = f"{_first_to_last(errors)} by k = {last_sweep:.0f}"
+    return Measurement(claim=1, measure=_first_over_last(errors), remark=remark)
+
+
+def _fall_with_samples(errors: Columns) -> Measurement:
+    remark = _first_to_last(errors)
+    if np.all(errors["y"] != 0):  # An error of 0 has no logarithm.
+        exponent, _ = np.polyfit(np.log(errors["x"]), np.log(errors["y"]), deg=1)
+        remark += f", like N^{exponent:.2f}"
+    return Measurement(claim=2, measure=_first_over_last(errors), remark=remark)
+
+
+def _fall_with_heads(non_robust: Band) -> Measurement:
+    heads = TASKS["gambler"].tests
+    as_trained = non_robust.at(heads.index(0.6))
+    shifted = non_robust.at(heads.index(0.45))
+    return Measurement(claim=3, measure=as_trained.minus(shifted))
+
+
+def _robust_lead(environment: str, robust: Band, non_robust: Band) -> Measurement:
+    lead = robust.minus(non_robust).at(TASKS[environment].shifted_indices)
+    return Measurement(
+        claim=4 if environment == "gambler" else 5,
+        measure=lead.least(),
+        remark=f"mean lead {lead.y.mean():.3f}",
+    )
+
+
+def _closeness(learned: Band, robust: Band, errors: Columns) -> Measurement:
+    gap = learned.minus(robust)
+    # At each test, the most and the least that the bands allow the gap's size to be.
+    widest = np.maximum(-gap.low, gap.high)
+    narrowest = np.maximum(gap.low, -gap.high).clip(min=0)
+    closeness = Band(y=1 - np.abs(gap.y), low=1 - widest, high=1 - narrowest).least()
+    if np.all(errors["y"] == 0):  # V* is 0 everywhere, so the policies agree by a tie alone.
+        undefined = np.array(np.nan)
+        closeness = Band(undefined, undefined, undefined)
+    return Measurement(claim=6, measure=closeness)
+
+
+def _best_radius(search: Rows) -> Measurement:
+    shares = []
+    best_radii = set()
+    for curve in grouped(search, "random_actions").values():
+        radii = curve["x"].tolist()
+        won = Band.from_columns(curve)
+        our_best = int(won.y.argmax())
+        their_best = radii.index(PAPER_BEST_RADIUS)
+        shares.append(won.at(their_best).over(won.at(our_best)))
+        best_radii.add(radii[our_best])
+    share_by_test = Band(
+        y=np.array([share.y for share in shares]),
+        low=np.array([share.low for share in shares]),
+        high=np.array([share.high for share in shares]),
+    )
+    least_share = share_by_test.least().clip(high=1)  # No radius wins more than the best.
+    listed = ", ".join(str(radius) for radius in sorted(best_radii))
+    return Measurement(claim=7, measure=least_share, remark=f"best radius: {listed}")
+
+
+def _robustness_gap(rows: Rows) -> Measurement:
+    (columns,) = grouped(rows).values()
+    gap = columns["gap"]
+    error_bound = columns["error_bound"]
+    theorem = columns["theorem"]
+    ratio = Band(
+        y=gap / theorem, low=(gap - error_bound) / theorem, high=(gap + error_bound) / theorem
+    )
+    return Measurement(claim=8, measure=ratio.least(), remark="the same under every protocol")
+
+
+def _their_measure(claim: int, case: Case) -> str:
+    """Return the claim's measure on the paper's own numbers, or why there is none."""
+    if claim == 2 and case.kind == "tv":
+        errors = THEIRS[case.environment, "error"]
+        return f"{errors[0] / errors[-1]:.3g}"
+    if claim == 5 and case.kind == "tv":
+        robust = np.array(THEIRS[case.environment, "robust"])
+        non_robust = np.array(THEIRS[case.environment, "non-robust"])
+        lead = (robust - non_robust)[TASKS[case.environment].shifted_indices]
+        return f"{lead.min():.3g} (mean {lead.mean():.3f})"
+    if claim == 7:
+        return "1"
+    if claim == 8:
+        return "1 or more"
+    if case.kind == "kl":
+        return "none"
+    return "plot only"

@@ -1,35 +1,43 @@
-"""The paper's two tasks, and the exact share of test games that a policy wins."""
+"""The paper's two tasks, as models."""
 
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
 import revi
-from reproduce.protocols import GAME_LENGTH, TASKS, Settings
+from reproduce.protocols import Settings
 
-GOAL = 100
+GOAL = 100  # The capital at which the gambler has won.
 
 
 @functools.cache
 def gambler(heads: float = 0.6, discount: float = 1.0) -> revi.MDP:
     """Return the gambler's problem. An action is the stake, from 1 to what is held or needed."""
-    capital, stake = np.indices((GOAL + 1, GOAL // 2 + 1))
-    available = (stake >= 1) & (stake <= np.minimum(capital, GOAL - capital))
-    capital, stake = capital[available], stake[available]
-    P, R = np.zeros((2, *available.shape, GOAL + 1))
-    P[capital, stake, capital + stake], P[capital, stake, capital - stake] = heads, 1 - heads
-    R[..., GOAL] = 1.0
-    starts = np.isin(np.arange(GOAL + 1), range(1, GOAL - 1))
+    n_states = GOAL + 1
+    n_actions = GOAL // 2 + 1
+    available = np.zeros((n_states, n_actions), dtype=bool)
+    P = np.zeros((n_states, n_actions, n_states))
+    for capital in range(1, GOAL):
+        largest_stake = min(capital, GOAL - capital)
+        for stake in range(1, largest_stake + 1):
+            available[capital, stake] = True
+            P[capital, stake, capital + stake] = heads
+            P[capital, stake, capital - stake] = 1 - heads
+
+    R = np.zeros_like(P)
+    R[:, :, GOAL] = 1.0
+
+    is_start = np.zeros(n_states, dtype=bool)
+    is_start[1 : GOAL - 1] = True  # A game starts with 1 to 98.
     return revi.MDP.from_arrays(
         P,
         R,
         discount=discount,
         terminal=[0, GOAL],
         available=available,
-        initial=starts / starts.sum(),
+        initial=is_start / is_start.sum(),
     )
 
 
@@ -41,26 +49,6 @@ def frozen_lake(success_rate: float = 0.4, discount: float = 0.998) -> revi.MDP:
 
 def training_model(settings: Settings) -> revi.MDP:
     """Return the model that policies are learned on."""
-    make = gambler if settings.environment == "gambler" else frozen_lake
-    return make(settings.training, TASKS[settings.environment].discount)
-
-
-def wins(settings: Settings, policy: Any) -> Any:
-    """Return the chance of winning a game at each of the task's test parameters."""
-    return _wins(settings.environment, settings.testing, tuple(policy.tolist()))
-
-
-@functools.cache
-def _wins(environment: str, success_rate: float, actions: tuple[int, ...]) -> Any:
-    # A win pays 1, so the chance of one is the undiscounted value over a game's length.
-    tests = TASKS[environment].tests
-    if environment == "gambler":
-        games: list[Any] = [(gambler(heads), actions) for heads in tests]
-    else:
-        chosen = np.eye(4)[list(actions)]
-        games = [
-            (frozen_lake(success_rate, 1.0), (1 - noise) * chosen + noise / 4) for noise in tests
-        ]
-    return np.array(
-        [revi.evaluate(mdp, policy, horizon=GAME_LENGTH).start_value for mdp, policy in games]
-    )
+    if settings.environment == "gambler":
+        return gambler(settings.training_chance, settings.task.discount)
+    return frozen_lake(settings.training_chance, settings.task.discount)

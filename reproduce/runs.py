@@ -1,41 +1,55 @@
-"""One run of value iteration, as the text has it or as the notebooks do, and one seed's runs."""
+"""One run of value iteration, as the text has it or as the notebooks do."""
 
 from __future__ import annotations
 
 import functools
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import revi
 from reproduce.environments import training_model
 from reproduce.protocols import Settings, Stop
 
+EXACT_TOLERANCE = 1e-10  # Finer than the eight digits of the CSV files.
+
+# `revi.value_iteration` makes a fixed number of sweeps. To stop on a small change, we ask for
+# this many at a time, and drop those that came after it.
+SWEEPS_IN_A_BATCH = 200
+
 
 class Run(NamedTuple):
     """The values after each sweep, and the policy. An exact solve has its answer alone."""
 
-    trace: Any
-    policy: Any
+    trace: NDArray  # Shape (sweeps, states).
+    policy: NDArray
+
+    @property
+    def values(self) -> NDArray:
+        """The values at the end."""
+        return self.trace[-1]
 
 
 def stream(seed: int, *key: object) -> np.random.Generator:
     """Return the random stream of one run, which no other run's presence changes."""
-    return np.random.default_rng([seed, zlib.crc32(repr(key).encode())])
+    checksum = zlib.crc32(repr(key).encode())  # Unlike `hash`, the same in every process.
+    return np.random.default_rng([seed, checksum])
+
+
+@functools.cache
+def exact(mdp: revi.MDP, ball: revi.Ball | None) -> Run:
+    """Return the optimum."""
+    best = revi.solve(mdp, ball, tol=EXACT_TOLERANCE)
+    return Run(trace=best.values[np.newaxis], policy=best.policy)
 
 
 def reference(settings: Settings, ball: revi.Ball | None, rng: np.random.Generator) -> Run:
     """Return what the protocol takes for the optimum."""
     if settings.reference_stop is None:
-        return _exact(training_model(settings), ball)
-    return iterate(settings, ball, None, settings.reference_stop, rng)
-
-
-@functools.cache
-def _exact(mdp: revi.MDP, ball: revi.Ball | None) -> Run:
-    best = revi.solve(mdp, ball, tol=1e-10)
-    return Run(best.values[None], best.policy)
+        return exact(training_model(settings), ball)
+    return iterate(settings, ball, n_samples=None, stop=settings.reference_stop, rng=rng)
 
 
 def iterate(
@@ -45,31 +59,58 @@ def iterate(
     stop: Stop,
     rng: np.random.Generator,
 ) -> Run:
-    """Iterate on `n_samples` draws for each pair, or on the model itself."""
+    """Iterate on `n_samples` draws for each pair or, if that is None, on the model itself."""
     truth = training_model(settings)
+    model = _draw_model(truth, n_samples, rng)
+    values = _start_values(settings, truth.n_states, rng)
+    draws_every_sweep = settings.fresh_samples and n_samples is not None
 
-    def drawn() -> revi.MDP:
-        return truth if n_samples is None else revi.estimate(truth, n_samples, seed=rng)
+    trace: list[NDArray] = []
+    has_settled = False
+    while len(trace) < stop.sweeps and not has_settled:
+        sweeps = min(SWEEPS_IN_A_BATCH, stop.sweeps - len(trace))
+        in_place = settings.in_place
+        if draws_every_sweep:
+            sweeps = 1
+        if settings.random_start and not trace:
+            # The lake's notebook, which starts at random, takes its first sweep synchronously.
+            sweeps = 1
+            in_place = False
 
-    model, trace = drawn(), [rng.random(truth.n_states) * settings.random_start]
-    while True:
-        # The lake's notebook, which starts at random, takes its first sweep synchronously.
-        is_opening = settings.random_start and len(trace) == 1
-        sweeps = (
-            1
-            if is_opening or (settings.redraw and n_samples)
-            else min(200, stop.sweeps + 1 - len(trace))
+        batch = revi.value_iteration(
+            model, ball, iterations=sweeps, start=values, trace=True, in_place=in_place
         )
-        in_place = settings.in_place and not is_opening
-        run = revi.value_iteration(
-            model, ball, iterations=sweeps, start=trace[-1], trace=True, in_place=in_place
-        )
-        assert run.trace is not None
-        settled = np.flatnonzero(np.abs(np.diff(run.trace, axis=0)).max(axis=1) <= stop.change)
-        trace += list(run.trace[1 : settled[0] + 2 if settled.size else None])
-        model = drawn() if settings.redraw else model
-        if settled.size or len(trace) > stop.sweeps:
-            break
-    if settings.reference_stop:  # The notebooks read their policy off one more backup.
-        run = revi.value_iteration(model, ball, iterations=1, start=trace[-1])
-    return Run(np.array(trace[1:]), run.policy)
+        assert batch.trace is not None
+        for new_values in batch.trace[1:]:  # The first row is the start.
+            has_settled = _is_settled(values, new_values, stop)
+            values = new_values
+            trace.append(values)
+            if has_settled:
+                break
+
+        if draws_every_sweep:
+            model = _draw_model(truth, n_samples, rng)
+
+    if settings.stops_early:  # The notebooks read their policy off one more backup.
+        policy = revi.value_iteration(model, ball, iterations=1, start=values).policy
+    else:
+        policy = batch.policy
+    return Run(np.array(trace), policy)
+
+
+def _draw_model(truth: revi.MDP, n_samples: int | None, rng: np.random.Generator) -> revi.MDP:
+    if n_samples is None:
+        return truth
+    return revi.estimate(truth, n_samples, seed=rng)
+
+
+def _start_values(settings: Settings, n_states: int, rng: np.random.Generator) -> NDArray:
+    # Drawn even if unused, so that a random start does not change the samples that follow.
+    random_values = rng.random(n_states)
+    return random_values if settings.random_start else np.zeros(n_states)
+
+
+def _is_settled(before: NDArray, after: NDArray, stop: Stop) -> bool:
+    if stop.change is None:
+        return False
+    return bool(np.abs(after - before).max() <= stop.change)

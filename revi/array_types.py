@@ -19,6 +19,6 @@ Policy = NDArray[Any]  # `(S,)` actions, or `(S, A)` probabilities.
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 
-def for_kernel(array: ArrayLike, dtype: DTypeLike = None) -> NDArray[Any]:
+def for_kernel(array: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """Return an array as a kernel takes it: contiguous, aligned and writable. It may be a copy."""
     return np.require(array, dtype, ["C", "A", "W"])

@@ -7,9 +7,11 @@ import pytest
 from click.testing import CliRunner
 
 import revi
-from reproduce import analyses, claims, experiments
+from reproduce import claims, experiments, runs, tuning
 from reproduce.__main__ import main
-from reproduce.environments import frozen_lake, gambler, training_model, wins
+from reproduce.environments import frozen_lake, gambler, training_model
+from reproduce.games import wins
+from reproduce.gap import robustness_gap
 from reproduce.protocols import PUBLISHED, SEARCH_RADII, STATED, TASKS
 from revi.studies import grouped, matching, read_rows
 
@@ -40,7 +42,7 @@ NOMINAL = {"support": "nominal"}
 )
 def test_the_lake_has_its_known_values(protocol, ball, value, ratios):
     settings = protocol["frozenlake"]
-    best = revi.solve(frozen_lake(settings.training), ball, tol=1e-10)
+    best = revi.solve(frozen_lake(settings.training_chance), ball, tol=1e-10)
     assert best.start_value == pytest.approx(value, abs=1e-8)
     assert ratios is None or wins(settings, best.policy) == pytest.approx(ratios, abs=0.002)
 
@@ -62,26 +64,34 @@ def test_the_gambler_has_its_known_values(ball, values):
 
 @pytest.mark.parametrize("noise", [0.0, 0.2])
 def test_exact_win_ratios_match_games_played_in_gymnasium(noise):
-    policy, rng = revi.solve(frozen_lake()).policy, np.random.default_rng(0)
-    env, won = gymnasium.make("FrozenLake8x8-v1", success_rate=0.2, max_episode_steps=500), 0
+    policy = revi.solve(frozen_lake()).policy
+    rng = np.random.default_rng(0)
+    env = gymnasium.make("FrozenLake8x8-v1", success_rate=0.2, max_episode_steps=500)
     env.reset(seed=0)
-    for _ in range(1200):
-        state, over = env.reset()[0], False
-        while not over:
-            state, reward, *ends, _ = env.step(
-                rng.integers(4) if rng.random() < noise else policy[state]
-            )
-            won, over = won + reward, any(ends)
+    n_games = 1200
+    won = 0
+    for _ in range(n_games):
+        state, _ = env.reset()
+        is_over = False
+        while not is_over:
+            action = rng.integers(4) if rng.random() < noise else policy[state]
+            state, reward, terminated, truncated, _ = env.step(action)
+            won += reward
+            is_over = terminated or truncated
     exact = wins(STATED["frozenlake"], policy)[TASKS["frozenlake"].tests.index(noise)]
-    assert won / 1200 == pytest.approx(exact, abs=3.3 * (exact * (1 - exact) / 1200) ** 0.5)
+    standard_error = (exact * (1 - exact) / n_games) ** 0.5
+    assert won / n_games == pytest.approx(exact, abs=3.3 * standard_error)
 
 
 def test_exact_win_ratios_match_bets_that_are_really_made():
-    policy, rng = revi.solve(gambler()).policy, np.random.default_rng(0)
+    policy = revi.solve(gambler()).policy
+    rng = np.random.default_rng(0)
+    heads = 0.55
     capital = rng.integers(1, 99, 20_000)
     for _ in range(500):
-        capital += policy[capital] * np.where(rng.random(capital.size) < 0.55, 1, -1)
-    assert (capital == 100).mean() == pytest.approx(wins(STATED["gambler"], policy)[6], abs=0.012)
+        capital += policy[capital] * np.where(rng.random(capital.size) < heads, 1, -1)
+    exact = wins(STATED["gambler"], policy)[TASKS["gambler"].tests.index(heads)]
+    assert (capital == 100).mean() == pytest.approx(exact, abs=0.012)
 
 
 @pytest.mark.parametrize(
@@ -110,20 +120,18 @@ def test_the_published_gambler_matches_an_independent_replay_and_the_saved_file(
 
 @pytest.mark.parametrize(("environment", "lead"), [("frozenlake", 0.02), ("gambler", 0.2)])
 def test_tuned_radii_make_robustness_pay(environment, lead):
-    settings, task = analyses.tuned(environment), TASKS[environment]
+    settings = tuning.tuned(environment)
+    mdp = training_model(settings)
+    non_robust = wins(settings, runs.exact(mdp, None).policy)
     for kind in ("tv", "chi2", "kl"):
-        robust, plain = (
-            wins(settings, experiments.references(settings, name, 0)[0].policy)
-            for name in (kind, None)
-        )
-        assert (robust - plain)[np.isin(task.tests, task.shifted)].mean() >= lead
+        robust = wins(settings, runs.exact(mdp, settings.ball(kind)).policy)
+        assert (robust - non_robust)[settings.task.shifted_indices].mean() >= lead
 
 
 def shifted_wins(settings, ball, discount):
     """Return the exact policy's mean share of games won, on the tests where a lead is claimed."""
-    task = TASKS[settings.environment]
     best = revi.solve(training_model(settings).with_discount(discount), ball, tol=1e-10)
-    return wins(settings, best.policy)[np.isin(task.tests, task.shifted)].mean()
+    return wins(settings, best.policy)[settings.task.shifted_indices].mean()
 
 
 @pytest.mark.parametrize(
@@ -133,7 +141,7 @@ def shifted_wins(settings, ball, discount):
 def test_another_discount_gives_the_non_robust_policy_about_as_much(
     environment, name, other_discount
 ):
-    settings = analyses.tuned(environment)
+    settings = tuning.tuned(environment)
     discount = TASKS[environment].discount
     plain = shifted_wins(settings, None, discount)
     other = shifted_wins(settings, None, other_discount)
@@ -148,43 +156,47 @@ def test_another_discount_gives_the_non_robust_policy_about_as_much(
 @pytest.mark.parametrize("discount", [0.99, 0.999])
 @pytest.mark.parametrize("kind", ["tv", "chi2", "kl"])
 def test_no_radius_leads_on_the_lake_at_a_nearby_discount(kind, discount):
-    settings = analyses.tuned("frozenlake")
+    settings = tuning.tuned("frozenlake")
     balls = [settings.ball(kind, radius) for radius in SEARCH_RADII]
     best = max(shifted_wins(settings, ball, discount) for ball in balls)
     assert best <= shifted_wins(settings, None, discount) + 1e-9
 
 
 def test_the_robustness_gap_matches_its_closed_form():
-    gaps = {row["discount"]: (row["gap"], row["closed_form"]) for row in analyses.robustness_gap()}
-    assert [gaps[discount][0] for discount in (0.5, 0.9, 0.99)] == pytest.approx(
+    rows = robustness_gap()
+    gaps = {row["discount"]: row["gap"] for row in rows}
+    assert [gaps[discount] for discount in (0.5, 0.9, 0.99)] == pytest.approx(
         [0.006734, 0.047847, 0.502513], abs=1e-6
     )
-    assert all(gap == pytest.approx(closed) for gap, closed in gaps.values())
+    assert all(row["gap"] == pytest.approx(row["closed_form"]) for row in rows)
 
 
 def set_band(rows, value):
     for row in rows:
-        row.update(dict.fromkeys({"y", "low", "high", "gap"} & set(row), value))
+        for column in ("y", "low", "high", "gap"):
+            if column in row:
+                row[column] = value
 
 
 @pytest.mark.parametrize(
     ("claim", "table", "where", "value"),
     [
-        (1, 0, {"panel": "iterations"}, 0.5),
-        (2, 0, {"panel": "samples"}, 0.5),
-        (3, 0, {"series": "non-robust"}, 0.5),
-        (4, 0, {"series": "robust"}, 0.0),
-        (5, 0, {"series": "robust"}, 0.0),
-        (6, 0, {"series": "N=3000"}, 0.0),
-        (7, 1, {"x": 1.2}, 1.0),
-        (8, 2, {}, 0.0),
+        (1, "results", {"panel": "iterations"}, 0.5),
+        (2, "results", {"panel": "samples"}, 0.5),
+        (3, "results", {"series": "non-robust"}, 0.5),
+        (4, "results", {"series": "robust"}, 0.0),
+        (5, "results", {"series": "robust"}, 0.0),
+        (6, "results", {"series": "N=3000"}, 0.0),
+        (7, "paper-search", {"x": 1.2}, 1.0),
+        (8, "gap", {}, 0.0),
     ],
 )
 def test_every_verdict_changes_with_the_numbers(claim, table, where, value):
-    tables = [read_rows(SAVED / f"{name}.csv") for name in ("results", "paper-search", "gap")]
+    tables = {name: read_rows(SAVED / f"{name}.csv") for name in ("results", "paper-search", "gap")}
 
     def verdict():
-        return matching(claims.judge(*tables), claim=claim, protocol="tuned")[0]["verdict"]
+        judged = claims.judge(tables["results"], tables["paper-search"], tables["gap"])
+        return matching(judged, claim=claim, protocol="tuned")[0]["verdict"]
 
     before = verdict()
     set_band(matching(tables[table], **where), value)
@@ -194,10 +206,8 @@ def test_every_verdict_changes_with_the_numbers(claim, table, where, value):
 def test_every_figure_is_redrawn_from_the_csv_files_alone(tmp_path):
     for table in SAVED.glob("*.csv"):
         shutil.copy(table, tmp_path)
-    assert (
-        CliRunner().invoke(main, ["--redraw", "-o", tmp_path], catch_exceptions=False).exit_code
-        == 0
-    )
+    result = CliRunner().invoke(main, ["--redraw", "-o", tmp_path], catch_exceptions=False)
+    assert result.exit_code == 0
     assert {path.name for path in tmp_path.iterdir()} == {path.name for path in SAVED.iterdir()}
     assert (tmp_path / "claims.md").read_text() == (SAVED / "claims.md").read_text()
 
@@ -206,13 +216,10 @@ def test_one_figure_leaves_the_others_numbers_alone(tmp_path, monkeypatch):
     for table in ("results.csv", "settings.csv"):
         shutil.copy(SAVED / table, tmp_path)
     monkeypatch.setattr(type(STATED["gambler"]), "seeds", 2)
-    assert (
-        CliRunner()
-        .invoke(main, ["--figure", "1", "--seed", "5", "-o", tmp_path], catch_exceptions=False)
-        .exit_code
-        == 0
-    )
-    new, old = (read_rows(folder / "results.csv") for folder in (tmp_path, SAVED))
+    arguments = ["--figure", "1", "--seed", "5", "-o", tmp_path]
+    assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
+    new = read_rows(tmp_path / "results.csv")
+    old = read_rows(SAVED / "results.csv")
     assert matching(new, environment="frozenlake") == matching(old, environment="frozenlake")
     assert matching(new, environment="gambler") != matching(old, environment="gambler")
     assert (tmp_path / "gambler-tuned.pdf").exists()

@@ -9,10 +9,28 @@ from support import each, make_ball, random_model
 import revi
 import theory
 from revi import cli, studies
-from theory import audit, bounds, catalogue, families, fitting, further, measuring, scaling
+from theory import (
+    audit,
+    bounds,
+    catalogue,
+    controls,
+    delta_method,
+    estimators,
+    families,
+    fitting,
+    proof_checks,
+    scaling,
+    theorem_checks,
+)
 from theory.__main__ import main
 
 SIZES = {"n_states": 3, "n_actions": 2, "discount": 0.9, "epsilon": 0.1, "delta": 0.05}
+
+
+def transitions(mdp):
+    """Return the model's probabilities, with a row for each pair."""
+    P, _ = mdp.to_arrays()
+    return P.toarray()
 
 
 def test_the_bounds_have_the_papers_constants():
@@ -119,7 +137,7 @@ def test_of_several_radii_the_least_favourable_counts():
 def test_a_rows_multiplier_is_taken_at_its_own_radius():
     mdp = families.gate(revi.KL(0.2))
     # A row with one outcome has no multiplier, so its radius must not matter.
-    radii = np.where(mdp.to_arrays()[0].toarray().max(axis=1) == 1, 0.01, 0.2).reshape(2, 2)
+    radii = np.where(transitions(mdp).max(axis=1) == 1, 0.01, 0.2).reshape(2, 2)
     assert radii.min() < radii.max()
     assert bounds.surrogate_multiplier(mdp, revi.KL(radii)) == pytest.approx(1.51, abs=0.005)
 
@@ -161,30 +179,32 @@ def test_a_study_and_a_plan_state_no_n_for_a_ball_without_a_theorem():
 def test_the_gate_has_its_closed_form(kind, chance, value, error):
     ball = catalogue.BALLS[kind]
     mdp = families.gate(ball)
-    assert mdp.to_arrays()[0][1, 1] == pytest.approx(chance, abs=1e-5)
+    assert transitions(mdp)[1, 1] == pytest.approx(chance, abs=1e-5)
     assert revi.solve(mdp, ball).values[0] == pytest.approx(value, abs=1e-5)
     assert revi.evaluate(mdp, [0, 0], ball).values[0] == pytest.approx(value - 0.2, abs=1e-5)
-    assert further.standard_errors(mdp, ball)[0] == pytest.approx(error, abs=2e-3)
+    assert delta_method.standard_errors(mdp, ball)[0] == pytest.approx(error, abs=2e-3)
 
 
 def test_the_trap_and_the_surrogate_have_their_known_values():
-    assert families.trap(0.5, horizon=40).to_arrays()[0][1, 0] == pytest.approx(1.92e-11, rel=0.01)
-    assert bounds.surrogate_multiplier(families.gate(revi.KL(0.2)), revi.KL(0.2)) == pytest.approx(
-        1.51, abs=0.005
-    )
+    trap = families.trap(0.5, horizon=40)
+    assert transitions(trap)[1, 0] == pytest.approx(1.92e-11, rel=0.01)
+    gate = families.gate(revi.KL(0.2))
+    assert bounds.surrogate_multiplier(gate, revi.KL(0.2)) == pytest.approx(1.51, abs=0.005)
 
 
 def test_batched_deviations_match_the_whole_rows():
-    mdp, ball, seed = families.dense(8), revi.Chi2(0.2), np.random.SeedSequence(0)
-    true, drawn = (
-        model.to_arrays()[0].toarray()[:4] for model in (mdp, revi.estimate(mdp, 30, seed=seed))
-    )
-    errors = [
-        abs(ball.worst_case(p, v)[0] - ball.worst_case(q, v)[0])
-        for p, q in zip(true, drawn)
-        for v in (10.0 * (q > p), 10.0 * (q <= p))
-    ]
-    assert measuring.deviations(mdp, ball, 30, 1, seed) == pytest.approx([max(errors)])
+    mdp = families.dense(8)
+    ball = revi.Chi2(0.2)
+    seed = np.random.SeedSequence(0)
+    true = transitions(mdp)[:4]
+    drawn = transitions(revi.estimate(mdp, 30, seed=seed))[:4]
+    errors = []
+    for p, q in zip(true, drawn):
+        for v in (10.0 * (q > p), 10.0 * (q <= p)):
+            true_worst, _ = ball.worst_case(p, v)
+            drawn_worst, _ = ball.worst_case(q, v)
+            errors.append(abs(true_worst - drawn_worst))
+    assert estimators.deviations(mdp, ball, 30, 1, seed) == pytest.approx([max(errors)])
 
 
 SMALL = [
@@ -205,16 +225,15 @@ def test_a_small_version_of_each_study_passes(study):
     assert fitting.passes(row, study.tolerance), row
 
 
-@pytest.mark.parametrize("control", catalogue.controls(), ids=lambda study: study.name)
+@pytest.mark.parametrize("control", controls.all_controls(), ids=lambda study: study.name)
 def test_wrong_bounds_and_broken_estimators_are_rejected(control):
     (row,) = scaling.run([control], searches=2).exponents
-    expected = (
-        "zero error"
-        if "true model" in control.name
-        else "violated"
-        if "claim" in control.name or "2/3" in control.name
-        else "censored"
-    )
+    if "true model" in control.name:
+        expected = "zero error"
+    elif "claim" in control.name or "2/3" in control.name:
+        expected = "violated"
+    else:
+        expected = "censored"
     assert row["verdict"] == expected
     assert not fitting.passes(row, control.tolerance)
 
@@ -245,10 +264,9 @@ def test_the_rule_gives_each_verdict(bound, noise, stated, verdict):
 )
 def test_a_grid_that_cannot_be_fitted_has_no_slope(family, grid, epsilon, verdict, tmp_path):
     found = theory.study(family, None, grid, epsilon=epsilon, bound=1, searches=2, trials=20)
-    assert (found.exponents[0]["verdict"], math.isnan(found.exponents[0]["slope"])) == (
-        verdict,
-        True,
-    )
+    (row,) = found.exponents
+    assert row["verdict"] == verdict
+    assert math.isnan(row["slope"])
     found.save(tmp_path)
     assert (tmp_path / "study.png").exists()
 
@@ -277,27 +295,26 @@ def test_a_study_takes_a_learner():
     found = theory.study(
         lambda x: families.gate(None, epsilon=1 / x), None, [4, 20, 100], **options
     )
-    assert (found.exponents[0]["error"], found.exponents[0]["slope"]) == (
-        "policy",
-        pytest.approx(2, abs=0.5),
-    )
+    (row,) = found.exponents
+    assert row["error"] == "policy"
+    assert row["slope"] == pytest.approx(2, abs=0.5)
 
 
 def test_the_further_checks_pass():
     rows = (
-        further.failure_rates(0, 300)
-        + further.sweeps_needed()
-        + further.split(0, 10)
-        + further.slack(0, 1)
-        + further.delta_method(0, 8)
+        theorem_checks.failure_rates(0, 300)
+        + theorem_checks.sweeps_needed()
+        + proof_checks.split(0, 10)
+        + theorem_checks.slack(0, 1)
+        + delta_method.check_predictions(0, 8)
     )
     assert not studies.matching(rows, passed="no")
-    assert [row["measured"] for row in further.sweeps_needed()] == [34, 44, 44]
+    assert [row["measured"] for row in theorem_checks.sweeps_needed()] == [34, 44, 44]
 
 
 def failed_split_checks():
     """Return the ball and the bounded quantity of each check that fails."""
-    rows = studies.matching(further.split(0, 10), passed="no")
+    rows = studies.matching(proof_checks.split(0, 10), passed="no")
     return {(row["set"], row["check"].removeprefix("largest ").split(" / ")[0]) for row in rows}
 
 
@@ -305,7 +322,7 @@ def test_the_split_rejects_a_deviation_that_is_understated(monkeypatch):
     bellman = revi.bellman
     monkeypatch.setattr(revi, "bellman", lambda *arguments: bellman(*arguments) / 2)
     assert failed_split_checks() == {
-        (kind, term) for kind in further.ROBUST for term in ("T1", "T3")
+        (kind, term) for kind in catalogue.ROBUST_BALLS for term in ("T1", "T3")
     }
 
 
@@ -313,13 +330,13 @@ def test_the_split_rejects_sweeps_that_solve_another_problem(monkeypatch):
     value_iteration = revi.value_iteration
 
     def minimising(mdp, ball, iterations):
-        P, R = mdp.to_arrays()[:2]
+        P, R = mdp.to_arrays()
         negated = revi.MDP.from_arrays(P, -R, discount=mdp.discount)
         return value_iteration(negated, ball, iterations=iterations)
 
     monkeypatch.setattr(revi, "value_iteration", minimising)
     assert failed_split_checks() == {
-        (kind, term) for kind in further.ROBUST for term in ("T2", "error of V_K")
+        (kind, term) for kind in catalogue.ROBUST_BALLS for term in ("T2", "error of V_K")
     }
 
 
@@ -339,12 +356,9 @@ def test_each_slip_has_its_counterexample_and_its_repair():
 def test_the_command_runs_one_study_and_fails_when_it_misses(tmp_path, monkeypatch):
     arguments = ["--study", "kl-trap", "--effort", "0.25", "--jobs", "1", "-o", tmp_path]
     assert CliRunner().invoke(main, arguments, catch_exceptions=False).exit_code == 0
-    assert (
-        (tmp_path / "exponents.csv")
-        .read_text()
-        .startswith(
-            "study,family,set,error,slope,low,high,predicted,bound,verdict\nkl-trap,trap,kl,"
-        )
+    saved = (tmp_path / "exponents.csv").read_text()
+    assert saved.startswith(
+        "study,family,set,error,slope,low,high,predicted,bound,verdict\nkl-trap,trap,kl,"
     )
     monkeypatch.setattr(
         catalogue, "all_studies", lambda: [replace(catalogue.kl_trap(), predicted=1)]

@@ -19,7 +19,7 @@ PARTS = [
     "checks",
     "audit",
 ]
-SEARCHES = 16
+SEARCHES = 16  # As in `measuring`, which `--help` must not wait to import.
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -46,12 +46,15 @@ def main(
     chosen: tuple[str, ...], effort: float, seed: int, output: Path, jobs: int, redraw: bool
 ) -> None:
     """Measure how many samples REVI needs, and set that against the paper's theorems."""
-    from theory import figures, report
+    from theory import figures, report  # Late, so that `--help` answers at once.
 
     with plain_errors():
         if redraw:
-            return figures.draw(output)
-        faults = report.run(output, list(chosen) or PARTS, round(SEARCHES * effort), seed, jobs)
+            figures.draw(output)
+            return
+        parts = list(chosen) if chosen else PARTS
+        searches = round(SEARCHES * effort)
+        faults = report.run(output, parts, searches, seed, jobs)
     click.echo(f"The results are in {output}.")
     if faults:
         raise click.ClickException("\n".join(faults))

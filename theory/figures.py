@@ -6,63 +6,61 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from revi import plots
 from revi.studies import Rows, grouped, matching, read_rows
 
-_KEYS = ("study", "family", "set", "error")
-_DEVIATION = "deviation of the worst case"
-_ERRORS = {"value": "error of the value", "policy": "loss of the policy"}
+Row = dict[str, Any]  # One row of a CSV file, with text and numbers.
+
+_STUDY_COLUMNS = ("study", "family", "set", "error")  # Together they name a study.
+_ERROR_LABELS = {"value": "error of the value", "policy": "loss of the policy"}
+
+# Places in `plots.STYLES`, so that a ball or an error looks the same in every figure.
+_BALL_STYLES = {"none": 0, "tv": 1, "chi2": 2, "kl": 3}
+_OTHER_BALL_STYLE = 4
+_ERROR_STYLES = {"value": 1, "policy": 2}
 
 
-def _look(kind: str) -> dict[str, Any]:
-    known = ["none", "tv", "chi2", "kl"]
-    return plots.STYLES[known.index(kind) if kind in known else len(known)]
+def draw(folder: Path) -> None:
+    """Draw every study in the folder's CSV files, and the summary."""
+    exponents = read_rows(folder / "exponents.csv")
+    points = read_rows(folder / "points.csv")
+    for (name,) in grouped(exponents, "study"):
+        figure = one_study(matching(exponents, study=name), matching(points, study=name))
+        plots.save_both(figure, folder / name)
+    plots.save_both(summary(exponents), folder / "summary")
 
 
-def scaling(ax: Any, exponents: Rows, points: Rows) -> Any:
+def one_study(exponents: Rows, points: Rows) -> Figure:
+    """A panel for each family and error of one study."""
+    name = exponents[0]["study"]
+    title = f"{plots.plain(name)}\nSolid lines are fits, and dotted lines have the bound's slope"
+    if name == "kl-trap":
+        title += "\nThe bound's slope uses our surrogate for its lambda."
+
+    panels = grouped(exponents, "family", "error")
+    figure = plots.new_figure(0.6 + 5.2 * len(panels), 5)
+    figure.suptitle(title, fontsize=10.5)
+    axes = figure.subplots(1, len(panels), squeeze=False).flat
+    for ax, (family, error) in zip(axes, panels):
+        own_exponents = matching(exponents, family=family, error=error)
+        own_points = matching(points, family=family, error=error)
+        scaling(ax, own_exponents, own_points)
+        measured = "deviation of the worst case" if family == "dense" else _ERROR_LABELS[error]
+        ax.set_title(f"{plots.plain(family)}: {measured}", fontsize=10)
+    return figure
+
+
+def scaling(ax: Axes, exponents: Rows, points: Rows) -> Axes:
     """Plot N* with its intervals, the fit, and the bound's slope through the first point."""
-    for row in exponents:
-        line = grouped(matching(points, **{key: row[key] for key in _KEYS}))[()]
-        look = _look(row["set"])
-        x, y = line["x"], np.where(np.isfinite(line["samples"]), line["samples"], np.nan)
-        label = f"{row['set']}: {row['verdict']}"
-        if not np.isnan(row["slope"]):
-            across = np.log(x) if line["scale"][0] == "log" else x
-            ax.plot(
-                x,
-                np.exp(np.log(y).mean() + row["slope"] * (across - across.mean())),
-                color=look["color"],
-                linewidth=1.2,
-            )
-            label = "{set}: slope {slope:.2f} [{low:.2f}, {high:.2f}], {verdict}".format(**row)
-            if not np.isnan(row["bound"]):
-                ax.plot(
-                    x,
-                    y[0] * np.exp(row["bound"] * (across - across[0])),
-                    ":",
-                    color=look["color"],
-                    scaley=False,
-                )
-                label += f" against {row['bound']:g}"
-        spread = np.abs([y - line["low"], line["high"] - y])
-        ax.errorbar(
-            x,
-            y,
-            spread,
-            linestyle="",
-            marker=look["marker"],
-            color=look["color"],
-            capsize=3,
-            label=plots.plain(label),
-        )
-    found = [point["samples"] for point in points if np.isfinite(point["samples"])] or [1.0]
-    ax.set(
-        xscale=points[0]["scale"],
-        ylim=(min(found) / 2, max(found) * max(6, (max(found) / min(found)) ** 0.6)),
-    )
+    for exponent in exponents:
+        study = {column: exponent[column] for column in _STUDY_COLUMNS}
+        _draw_study(ax, exponent, matching(points, **study))
+
+    ax.set(xscale=points[0]["scale"], ylim=_sample_limits(points))
     ax.set(
         yscale="log",
         xlabel=plots.plain(points[0]["axis"]),
@@ -76,77 +74,90 @@ def scaling(ax: Any, exponents: Rows, points: Rows) -> Any:
     return ax
 
 
-def one_study(exponents: Rows, points: Rows) -> Figure:
-    """A panel for each family and error of one study."""
-    panels = grouped(exponents, "family", "error")
-    figure = plots.new_figure(0.6 + 5.2 * len(panels), 5)
-    note = (
-        "\nThe bound's slope uses our surrogate for its lambda."
-        if exponents[0]["study"] == "kl-trap"
-        else ""
+def _draw_study(ax: Axes, exponent: Row, points: Rows) -> None:
+    (line,) = grouped(points).values()
+    style = plots.STYLES[_BALL_STYLES.get(exponent["set"], _OTHER_BALL_STYLE)]
+    x = line["x"]
+    samples = np.where(np.isfinite(line["samples"]), line["samples"], np.nan)
+
+    if not np.isnan(exponent["slope"]):
+        regressor = np.log(x) if points[0]["scale"] == "log" else x
+        # A least squares line goes through the mean of its points.
+        log_fit = np.log(samples).mean() + exponent["slope"] * (regressor - regressor.mean())
+        ax.plot(x, np.exp(log_fit), color=style["color"], linewidth=1.2)
+        if not np.isnan(exponent["bound"]):
+            growth = np.exp(exponent["bound"] * (regressor - regressor[0]))
+            ax.plot(x, samples[0] * growth, ":", color=style["color"], scaley=False)
+
+    ax.errorbar(
+        x,
+        samples,
+        yerr=np.abs([samples - line["low"], line["high"] - samples]),
+        linestyle="",
+        marker=style["marker"],
+        color=style["color"],
+        capsize=3,
+        label=plots.plain(_legend_label(exponent)),
     )
-    figure.suptitle(
-        f"{plots.plain(exponents[0]['study'])}\nSolid lines are fits, and dotted lines have the "
-        f"bound's slope{note}",
-        fontsize=10.5,
-    )
-    for ax, (family, error) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels):
-        scaling(ax, *(matching(rows, family=family, error=error) for rows in (exponents, points)))
-        ax.set_title(
-            f"{plots.plain(family)}: {_DEVIATION if family == 'dense' else _ERRORS[error]}",
-            fontsize=10,
-        )
-    return figure
+
+
+def _legend_label(exponent: Row) -> str:
+    if np.isnan(exponent["slope"]):
+        return f"{exponent['set']}: {exponent['verdict']}"
+    interval = f"[{exponent['low']:.2f}, {exponent['high']:.2f}]"
+    label = f"{exponent['set']}: slope {exponent['slope']:.2f} {interval}, {exponent['verdict']}"
+    if not np.isnan(exponent["bound"]):
+        label += f" against {exponent['bound']:g}"
+    return label
+
+
+def _sample_limits(points: Rows) -> tuple[float, float]:
+    """Return the ends of the axis of N*, with room above the points for the legend."""
+    found = [point["samples"] for point in points if np.isfinite(point["samples"])]
+    lowest = min(found, default=1.0)
+    highest = max(found, default=1.0)
+    headroom = max(6, (highest / lowest) ** 0.6)
+    return lowest / 2, highest * headroom
 
 
 def summary(exponents: Rows) -> Figure:
-    """Measured against stated exponents."""
+    """Measured against stated exponents, with a line for each study, family and ball."""
     groups = grouped(exponents, "study", "family", "set")
     figure = plots.new_figure(8, 1.6 + 0.26 * len(groups))
     ax = figure.subplots()
-    for place, line in enumerate(groups.values()):
-        ax.plot(
-            [line["slope"][0], line["bound"][0]], [place] * 2, color="0.75", linewidth=1, zorder=0
-        )
-        ax.plot(
-            line["bound"][0],
-            place,
-            "k|",
-            markersize=12,
-            markeredgewidth=2,
-            label="the paper's exponent",
-        )
-        for error, slope, low, high in zip(line["error"], line["slope"], line["low"], line["high"]):
-            look = {**plots.STYLES[1 + (error == "policy")], "linestyle": ""}
-            ax.errorbar(
-                slope,
-                place + 0.3 * (error == "policy") - 0.15,
-                xerr=np.abs([[slope - low], [high - slope]]),
-                label=_ERRORS[error],
-                **look,
-            )
-    ax.set_yticks(
-        range(len(groups)),
-        [plots.plain(f"{study} ({family}), {kind}") for study, family, kind in groups],
-        fontsize=9,
-    )
+    names = []
+    for height, (study, family, kind) in enumerate(groups):
+        _draw_exponents(ax, height, matching(exponents, study=study, family=family, set=kind))
+        names.append(plots.plain(f"{study} ({family}), {kind}"))
+    ax.set_yticks(range(len(groups)), names, fontsize=9)
     ax.set(
         xlabel="exponent of N*, with its 95% interval (kl-trap: slope of ln N* in H)",
         title="Measured and stated exponents",
     )
-    ax.set_ylim(len(groups) - 0.4, -0.6)
+    ax.set_ylim(len(groups) - 0.4, -0.6)  # From the top down.
     ax.grid(alpha=0.25)
+
+    # Every line has the same labels, and the legend needs each once.
     handles, labels = ax.get_legend_handles_labels()
-    named = dict(zip(labels, handles))
-    ax.legend(named.values(), named.keys(), fontsize=9)
+    handle_by_label = dict(zip(labels, handles))
+    ax.legend(handle_by_label.values(), handle_by_label.keys(), fontsize=9)
     return figure
 
 
-def draw(folder: Path) -> None:
-    """Draw every study in the folder's CSV files, and the summary."""
-    exponents, points = read_rows(folder / "exponents.csv"), read_rows(folder / "points.csv")
-    for (name,) in grouped(exponents, "study"):
-        plots.save_both(
-            one_study(matching(exponents, study=name), matching(points, study=name)), folder / name
+def _draw_exponents(ax: Axes, height: int, rows: Rows) -> None:
+    """Draw one line of the summary. `rows` has one for each error, all with the same bound."""
+    bound = rows[0]["bound"]
+    ax.plot([rows[0]["slope"], bound], [height, height], color="0.75", linewidth=1, zorder=0)
+    ax.plot(bound, height, "k|", markersize=12, markeredgewidth=2, label="the paper's exponent")
+    for row in rows:
+        offset = 0.15 if row["error"] == "policy" else -0.15  # So that neither hides the other.
+        markers_only = {**plots.STYLES[_ERROR_STYLES[row["error"]]], "linestyle": ""}
+        below = abs(row["slope"] - row["low"])
+        above = abs(row["high"] - row["slope"])
+        ax.errorbar(
+            row["slope"],
+            height + offset,
+            xerr=[[below], [above]],
+            label=_ERROR_LABELS[row["error"]],
+            **markers_only,
         )
-    plots.save_both(summary(exponents), folder / "summary")

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import SeedSequence
+from numpy.typing import NDArray
 
 from revi import studies
 
 MARGIN = 0.2  # An exponent this close to the bound's counts as the same.
-LEAST_POINTS = 3
+LEAST_POINTS = 3  # Any two points lie on a line.
+
+
+class Interval(NamedTuple):
+    """A 95% bootstrap interval."""
+
+    low: float
+    high: float
 
 
 class Fit(NamedTuple):
@@ -22,7 +32,13 @@ class Fit(NamedTuple):
     verdict: str
 
 
-def fit(x: Any, log_n: Any, bound: float | None, stated: Any = math.nan, seed: Any = 0) -> Fit:
+def fit(
+    x: NDArray,
+    log_n: NDArray,
+    bound: float | None,
+    stated: NDArray | float = math.nan,
+    seed: SeedSequence | int = 0,
+) -> Fit:
     """Fit the mean of ln N* against `x` by least squares, and bootstrap the searches.
 
     `log_n` has a row for each grid point and a column for each search. `stated` is the theorem's
@@ -36,32 +52,57 @@ def fit(x: Any, log_n: Any, bound: float | None, stated: Any = math.nan, seed: A
     - `tight`: it lies within `MARGIN` of the exponent.
     - `inconclusive`, or `measured` where there is no bound.
     """
-    obstacles = {
-        "failed": np.isnan(log_n).any(),
-        "censored": np.isinf(log_n).any(),
-        "zero error": (log_n == 0).any(),
-        "too few points": np.unique(x).size < LEAST_POINTS,
-    }
-    for verdict, applies in obstacles.items():
-        if applies:
-            return Fit(math.nan, math.nan, math.nan, verdict)
-    slope = float(np.polyfit(x, log_n.mean(axis=1), 1)[0])
-    low, high = np.quantile(
-        np.polyfit(x, studies.resampled_means(log_n, seed), 1)[0], [0.025, 0.975]
-    ).tolist()
-    if (log_n.mean(axis=1) > stated).any() or (bound is not None and low > bound + MARGIN):
-        verdict = "violated"
-    elif bound is None:
-        verdict = "measured"
-    elif high < bound - MARGIN:
-        verdict = "loose"
-    else:
-        verdict = "tight" if bound - MARGIN <= low and high <= bound + MARGIN else "inconclusive"
-    return Fit(slope, low, high, verdict)
+    obstacle = _why_no_slope(x, log_n)
+    if obstacle is not None:
+        return Fit(slope=math.nan, low=math.nan, high=math.nan, verdict=obstacle)
+
+    mean_log_n = log_n.mean(axis=1)
+    slope, _ = np.polyfit(x, mean_log_n, deg=1)
+    resampled_slopes, _ = np.polyfit(x, studies.resampled_means(log_n, seed), deg=1)
+    interval = _middle_95_percent(resampled_slopes)
+    exceeds_stated = (mean_log_n > stated).any()
+    verdict = "violated" if exceeds_stated else _judge_exponent(interval, bound)
+    return Fit(float(slope), interval.low, interval.high, verdict)
 
 
-def passes(row: dict[str, Any], tolerance: float) -> bool:
+def interval_of_mean(log_n: NDArray, seed: SeedSequence) -> Interval:
+    """Return the interval of the mean ln N* at one grid point: NaN if a search found no N*."""
+    if not np.isfinite(log_n).all():
+        return Interval(math.nan, math.nan)
+    return _middle_95_percent(studies.resampled_means(log_n, seed))
+
+
+def passes(row: Mapping[str, Any], tolerance: float) -> bool:
     """Say whether a row of exponents respects its bound, and is close to its prediction."""
-    return bool(
-        row["verdict"] in ("tight", "loose") and abs(row["slope"] - row["predicted"]) <= tolerance
-    )
+    respects_bound = row["verdict"] in ("tight", "loose")
+    is_as_predicted = abs(row["slope"] - row["predicted"]) <= tolerance
+    return bool(respects_bound and is_as_predicted)
+
+
+def _why_no_slope(x: NDArray, log_n: NDArray) -> str | None:
+    if np.isnan(log_n).any():
+        return "failed"
+    if np.isinf(log_n).any():
+        return "censored"
+    if (log_n == 0).any():
+        return "zero error"
+    if np.unique(x).size < LEAST_POINTS:
+        return "too few points"
+    return None
+
+
+def _judge_exponent(slope: Interval, bound: float | None) -> str:
+    if bound is None:
+        return "measured"
+    if slope.low > bound + MARGIN:
+        return "violated"
+    if slope.high < bound - MARGIN:
+        return "loose"
+    if bound - MARGIN <= slope.low and slope.high <= bound + MARGIN:
+        return "tight"
+    return "inconclusive"
+
+
+def _middle_95_percent(resampled: NDArray) -> Interval:
+    low, high = np.quantile(resampled, [0.025, 0.975]).tolist()
+    return Interval(low, high)

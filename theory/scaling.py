@@ -9,99 +9,86 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import SeedSequence
+from numpy.typing import NDArray
+from scipy.optimize import brentq
 
 import revi
 from revi import checks, studies
 from revi.studies import Rows
-from theory import bounds, fitting, measuring
+from theory import bounds, estimators, fitting, measuring
+from theory.findings import Findings
+
+# Functions of a grid point. They get it as the grid has it, so as an int or as a float.
+Family = Callable[[Any], revi.MDP]
+BallAt = Callable[[Any], revi.Ball | None]
+EpsilonAt = Callable[[Any], float]
+
+MOST_LEARNER_SAMPLES = 1e6  # Fewer than for REVI: a learner may make its draws one by one.
+LEAST_TRIALS = 10  # With fewer, a tenth of them is less than one.
+LEAST_SEARCHES = 2  # An interval needs a spread.
+MOST_SEARCHES = 10**4
+LARGEST_LOG_N = 60  # Where to stop looking for the propositions' N: about 1e26.
 
 
-@dataclass(frozen=True)
+class Instance(NamedTuple):
+    """The problem at one grid point."""
+
+    mdp: revi.MDP
+    ball: revi.Ball | None
+    epsilon: float
+
+
+@dataclass(frozen=True, kw_only=True)
 class Study:
     """A study's settings. `study` describes them."""
 
     name: str
     family_name: str
-    family: Callable[[Any], revi.MDP]
-    ball: Any
+    family: Family
+    ball: revi.Ball | BallAt | None
     grid: Sequence[float]
-    epsilon: Any = 0.1
+    epsilon: float | EpsilonAt = 0.1
     error: str = "value"
     bound: float | None = None
     predicted: float = math.nan
     tolerance: float = 0.1  # Of the prediction.
-    trials: int = 200
+    trials: int = measuring.TRIALS
     x_label: str = "x"
     log_x: bool = True
-    estimator: measuring.Estimator | None = None
+    estimator: estimators.Estimator | None = None  # In place of REVI's `error`.
     most_samples: float = measuring.MOST_SAMPLES
 
-    def at(self, x: float) -> tuple[revi.MDP, revi.Ball | None, float]:
+    def at(self, x: float) -> Instance:
         """Return the model, the ball and epsilon at a grid point."""
         mdp = self.family(x)
-        ball, epsilon = (part(x) if callable(part) else part for part in (self.ball, self.epsilon))
+        ball = self.ball(x) if callable(self.ball) else self.ball
+        epsilon = self.epsilon(x) if callable(self.epsilon) else self.epsilon
         if not isinstance(mdp, revi.MDP):
             raise TypeError(f"family({x}) must return a revi.MDP, not {type(mdp).__name__}.")
-        return mdp, ball, checks.positive("epsilon", epsilon)
+        return Instance(mdp, ball, checks.positive("epsilon", epsilon))
 
     def labels(self) -> dict[str, str]:
         """Return the columns that name this study in a table."""
-        ball = self.at(self.grid[0])[1]
+        ball = self.at(self.grid[0]).ball
         kind = "none" if ball is None else type(ball).__name__.lower()
         return {"study": self.name, "family": self.family_name, "set": kind, "error": self.error}
 
 
-@dataclass(frozen=True)
-class Findings:
-    """The result of one or more studies. Print it for a table.
-
-    Attributes
-    ----------
-    exponents : list of dict
-        For each study: `slope`, its 95% interval `low` to `high`, and the `verdict`.
-    points : list of dict
-        For each grid point: N* with its interval, and the theorem's `log10_stated` N.
-    failures : list of str
-    """
-
-    exponents: Rows
-    points: Rows
-    failures: list[str]
-
-    def __str__(self) -> str:
-        return "\n".join([studies.markdown_table(self.exponents), *self.failures])
-
-    def plot(self, ax: Any = None) -> Any:
-        """Plot N* with the fit and the bound's slope, and return the axes."""
-        from theory.figures import scaling
-
-        return scaling(revi.plots.axes(ax), self.exponents, self.points)
-
-    def save(self, folder: str | os.PathLike[str]) -> None:
-        """Save `exponents.csv`, `points.csv` and the figures in a folder."""
-        from theory.figures import draw
-
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        studies.write_rows(Path(folder) / "exponents.csv", self.exponents)
-        studies.write_rows(Path(folder) / "points.csv", self.points)
-        draw(Path(folder))
-
-
 def study(
-    family: Callable[[Any], revi.MDP],
-    ball: Any,
+    family: Family,
+    ball: revi.Ball | BallAt | None,
     grid: Sequence[float],
     *,
-    epsilon: Any = 0.1,
+    epsilon: float | EpsilonAt = 0.1,
     error: str | None = None,
     bound: float | None = None,
     learner: studies.Learner | None = None,
-    trials: int = 200,
-    searches: int = 16,
+    trials: int = measuring.TRIALS,
+    searches: int = measuring.SEARCHES,
     most_samples: float | None = None,
     x_label: str = "x",
     log_x: bool = True,
@@ -135,155 +122,170 @@ def study(
     n_jobs, cache
         As in `revi.studies.run_cells`.
     """
-    error = checks.one_of(
-        "error",
-        error or ("policy" if learner else "value"),
-        ("policy",) if learner else ("value", "policy"),
+    if learner is None:
+        error = checks.one_of("error", error or "value", ["value", "policy"])
+        most_samples = most_samples or measuring.MOST_SAMPLES
+        estimator = None
+    else:
+        error = checks.one_of("error", error or "policy", ["policy"])
+        most_samples = most_samples or MOST_LEARNER_SAMPLES
+        estimator = partial(estimators.learner_losses, learner)
+    family_name = getattr(family, "__name__", "family").strip("<>")  # A lambda's is "<lambda>".
+    plan = Study(
+        name="study",
+        family_name=family_name,
+        family=family,
+        ball=ball,
+        grid=_checked_grid(grid, log_x),
+        epsilon=epsilon,
+        error=error,
+        bound=None if bound is None else checks.real("bound", bound),
+        trials=checks.whole("trials", trials, LEAST_TRIALS),
+        x_label=x_label,
+        log_x=log_x,
+        estimator=estimator,
+        most_samples=checks.whole("most_samples", most_samples, low=10),
     )
+    return run([plan], searches=searches, seed=seed, n_jobs=n_jobs, cache=cache)
+
+
+def run(
+    plans: Sequence[Study],
+    *,
+    searches: int = measuring.SEARCHES,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    cache: str | os.PathLike[str] | None = None,
+    description: str = "",
+) -> Findings:
+    """Run studies, with a cell of `revi.studies.run_cells` for each grid point."""
+    searches = checks.whole("searches", searches, LEAST_SEARCHES, MOST_SEARCHES)
+    root = checks.seed_sequence(seed)
+    cells = [_cell(plan, x, searches, root) for plan in plans for x in plan.grid]
+    outcomes = iter(studies.run_cells(cells, cache=cache, n_jobs=n_jobs, description=description))
+
+    exponents = []
+    points = []
+    failures = []
+    for plan in plans:
+        log_n = np.full((len(plan.grid), searches), np.nan)  # A failed cell leaves its row NaN.
+        for index, x in enumerate(plan.grid):
+            outcome = next(outcomes)
+            if isinstance(outcome, studies.Failure):
+                failures.append(f"{plan.name} at {x:g}: {outcome.message}")
+            else:
+                log_n[index] = outcome
+        stated = np.array([_stated_log_n(plan, x) for x in plan.grid])
+        exponents.append(_exponent_row(plan, log_n, stated, root))
+        points += _point_rows(plan, log_n, stated, root)
+    if failures:
+        warnings.warn(f"{len(failures)} cells failed. {failures[0]}", stacklevel=3)
+    return Findings(exponents, points, failures)
+
+
+def _checked_grid(grid: Sequence[float], log_x: bool) -> list[float]:
+    """Return each point once, in rising order."""
     points = checks.finite("grid", grid)
-    if points.ndim != 1 or not points.size or (log_x and points.min() <= 0):
+    is_list = points.ndim == 1 and points.size > 0
+    if not is_list or (log_x and points.min() <= 0):
         raise ValueError(
             f"grid must be a list of numbers, above 0 unless log_x=False, not {grid!r}."
         )
-    own = Study(
-        "study",
-        getattr(family, "__name__", "family").strip("<>"),
-        family,
-        ball,
-        sorted(set(np.asarray(grid).tolist())),
-        epsilon,
-        error,
-        None if bound is None else checks.real("bound", bound),
-        trials=checks.whole("trials", trials, 10),
-        x_label=x_label,
-        log_x=log_x,
-        estimator=partial(measuring.learner_losses, learner) if learner else None,
-        most_samples=checks.whole(
-            "most_samples", most_samples or (1e6 if learner else measuring.MOST_SAMPLES), 10
-        ),
+    as_given = np.asarray(grid).tolist()  # Unlike `points`, this keeps whole numbers as ints.
+    return sorted(set(as_given))
+
+
+def _cell(plan: Study, x: float, searches: int, root: SeedSequence) -> Callable[[], list[float]]:
+    """Return the work at one grid point."""
+    # The stream depends on what is measured, and not on which other studies are in the run.
+    identity = (*plan.labels().values(), float(x))
+    seed = checks.child_seed(root, zlib.crc32(repr(identity).encode()))
+    instance = plan.at(x)
+    return partial(
+        measuring.repeat_search,
+        _estimator(plan),
+        instance.mdp,
+        instance.ball,
+        instance.epsilon,
+        searches=searches,
+        seed=seed,
+        trials=plan.trials,
+        most_samples=plan.most_samples,
     )
-    return run([own], searches=searches, seed=seed, n_jobs=n_jobs, cache=cache)
 
 
-def run(planned: Sequence[Study], *, searches: int = 16, seed: int = 0, **options: Any) -> Findings:
-    """Run studies, with a cell for each grid point. `options` go to `run_cells`."""
-    searches = checks.whole("searches", searches, 2, 10**4)
-    root = checks.seed_sequence(seed)
-    cells = []
-    for one in planned:
-        estimator = (
-            one.estimator
-            or {"value": measuring.value_errors, "policy": measuring.policy_losses}[one.error]
-        )
-        for x in one.grid:
-            stream = checks.child_seed(
-                root, zlib.crc32(repr((*one.labels().values(), float(x))).encode())
-            )
-            cells.append(
-                partial(
-                    _searches, estimator, *one.at(x), one.trials, stream, one.most_samples, searches
-                )
-            )
-    results, findings = iter(studies.run_cells(cells, **options)), Findings([], [], [])
-    for one in planned:
-        own = [next(results) for _ in one.grid]
-        findings.failures.extend(
-            f"{one.name} at {x:g}: {r.message}"
-            for x, r in zip(one.grid, own)
-            if isinstance(r, studies.Failure)
-        )
-        _record(
-            findings,
-            one,
-            np.array([[math.nan] * searches if isinstance(r, studies.Failure) else r for r in own]),
-            root,
-        )
-    if findings.failures:
-        warnings.warn(
-            f"{len(findings.failures)} cells failed. {findings.failures[0]}", stacklevel=3
-        )
-    return findings
+def _estimator(plan: Study) -> estimators.Estimator:
+    if plan.estimator is not None:
+        return plan.estimator
+    if plan.error == "value":
+        return estimators.value_errors
+    return estimators.policy_losses
 
 
-def _searches(
-    estimator: measuring.Estimator,
-    mdp: revi.MDP,
-    ball: revi.Ball | None,
-    epsilon: float,
-    trials: int,
-    seed: Any,
-    most: float,
-    searches: int,
-) -> list[float]:
-    return [
-        measuring.search(estimator, mdp, ball, epsilon, trials, checks.child_seed(seed, i), most)
-        for i in range(searches)
-    ]
+def _exponent_row(
+    plan: Study, log_n: NDArray, stated: NDArray, seed: SeedSequence
+) -> dict[str, object]:
+    x = np.log(plan.grid) if plan.log_x else np.array(plan.grid)
+    fit = fitting.fit(x, log_n, plan.bound, stated, seed)
+    return {
+        **plan.labels(),
+        "slope": fit.slope,
+        "low": fit.low,
+        "high": fit.high,
+        "predicted": plan.predicted,
+        "bound": math.nan if plan.bound is None else plan.bound,
+        "verdict": fit.verdict,
+    }
 
 
-def _record(findings: Findings, one: Study, log_n: Any, seed: Any) -> None:
-    x, stated = (
-        np.log(one.grid) if one.log_x else np.array(one.grid),
-        np.array([_stated(one, x) for x in one.grid]),
-    )
-    slope, low, high, verdict = fitting.fit(x, log_n, one.bound, stated, seed)
-    bound, labels = math.nan if one.bound is None else one.bound, one.labels()
-    findings.exponents.append(
-        {
-            **labels,
-            "slope": slope,
-            "low": low,
-            "high": high,
-            "predicted": one.predicted,
-            "bound": bound,
-            "verdict": verdict,
-        }
-    )
-    for at, runs, theirs in zip(one.grid, log_n, stated):
-        band = (
-            np.quantile(studies.resampled_means(runs, seed), [0.025, 0.975])
-            if np.isfinite(runs).all()
-            else [math.nan] * 2
-        )
-        findings.points.append(
+def _point_rows(plan: Study, log_n: NDArray, stated: NDArray, seed: SeedSequence) -> Rows:
+    labels = plan.labels()
+    rows = []
+    for x, found_log_n, stated_log_n in zip(plan.grid, log_n, stated):
+        interval = fitting.interval_of_mean(found_log_n, seed)
+        rows.append(
             {
                 **labels,
-                "axis": one.x_label,
-                "scale": "log" if one.log_x else "linear",
-                "x": at,
-                "samples": math.exp(runs.mean()),
-                "low": math.exp(band[0]),
-                "high": math.exp(band[1]),
-                "log10_stated": float(theirs / math.log(10)),
+                "axis": plan.x_label,
+                "scale": "log" if plan.log_x else "linear",
+                "x": x,
+                "samples": math.exp(found_log_n.mean()),
+                "low": math.exp(interval.low),
+                "high": math.exp(interval.high),
+                "log10_stated": float(stated_log_n / math.log(10)),
             }
         )
+    return rows
 
 
-def _stated(one: Study, x: float) -> float:
+def _stated_log_n(plan: Study, x: float) -> float:
     """Return the paper's ln N at a grid point, or NaN where it has none."""
-    mdp, ball, epsilon = one.at(x)
+    instance = plan.at(x)
+    if plan.estimator is estimators.deviations:
+        return _propositions_log_n(instance)
     try:
-        if one.estimator is not measuring.deviations:
-            return bounds.samples_for_model(
-                mdp, ball, epsilon=epsilon, delta=measuring.FAILURE_RATE
-            )[0]
-    except ValueError:
-        return math.nan
-    from scipy.optimize import brentq
-
-    assert ball is not None
-    sizes: dict[str, Any] = {
-        "n_states": mdp.n_states,
-        "n_actions": mdp.n_actions,
-        "discount": mdp.discount,
-        "delta": measuring.FAILURE_RATE,
-    }
-    return float(
-        brentq(
-            lambda log_n: (
-                bounds.uniform_deviation(ball, n_samples=math.exp(log_n), **sizes) - epsilon
-            ),
-            0,
-            60,
+        stated = bounds.samples_for_model(
+            instance.mdp, instance.ball, epsilon=instance.epsilon, delta=measuring.FAILURE_RATE
         )
-    )
+    except ValueError:  # No theorem covers this instance.
+        return math.nan
+    return stated.log_n
+
+
+def _propositions_log_n(instance: Instance) -> float:
+    """Return the ln N at which Proposition 1 or 2 bounds the deviation by epsilon."""
+    mdp, ball, epsilon = instance
+    assert ball is not None
+
+    def excess(log_n: float) -> float:
+        deviation = bounds.uniform_deviation(
+            ball,
+            n_states=mdp.n_states,
+            n_actions=mdp.n_actions,
+            discount=mdp.discount,
+            n_samples=math.exp(log_n),
+            delta=measuring.FAILURE_RATE,
+        )
+        return deviation - epsilon
+
+    return float(brentq(excess, 0, LARGEST_LOG_N))

@@ -77,7 +77,7 @@ class Outcomes:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A worker may be handed read-only arrays, which to a kernel are another type.
-        parts = (for_kernel(x) if np.ndim(x) else x for x in state["table"])
+        parts: list[Any] = [for_kernel(part) if np.ndim(part) else part for part in state["table"]]
         vars(self).update(state, table=Table(*parts))
 
 

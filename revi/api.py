@@ -16,6 +16,7 @@ from revi.model import estimates
 from revi.model.mdp import MDP, checked_model
 from revi.model.simulator import Simulator
 from revi.objectives.base import METHODS, Effort
+from revi.outcomes.arguments import check_order, labels_of
 from revi.problem import Problem, objective_of
 from revi.solution import Solution
 from revi.statistics import sample_sizes
@@ -294,6 +295,7 @@ def _effort(tol: float | None, threads: int | None, method: str = "auto") -> Eff
 
 
 def _checked_values(mdp: MDP, name: str, values: ArrayLike) -> Floats:
+    check_order(name, labels_of(values), mdp.outcomes.names)
     checked = checks.finite(name, values, (mdp.n_states,))
     checked[mdp.terminal] = 0.0
     return checked

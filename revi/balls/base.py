@@ -15,6 +15,7 @@ from revi.bellman_operator import Bellman
 from revi.binding import BoundBall
 from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.budget import states as states  # It gives shared budgets their kernels.
+from revi.outcomes.arguments import check_order, labels_of
 from revi.outcomes.validation import Outcomes, single_row
 
 
@@ -34,6 +35,7 @@ class Ball(ABC):
 
     def __init__(self, radius: ArrayLike) -> None:
         self._radius = self._checked_radius(radius)
+        self._radius_labels = labels_of(radius)
 
     @property
     def radius(self) -> float | Floats:
@@ -49,6 +51,7 @@ class Ball(ABC):
         """Return a ball of the same kind and options, with another radius."""
         other = copy.copy(self)
         other._radius = self._checked_radius(radius)
+        other._radius_labels = labels_of(radius)
         return other
 
     def worst_case(self, p: ArrayLike, v: ArrayLike) -> tuple[float, Floats]:
@@ -84,6 +87,7 @@ class Ball(ABC):
     def bind(self, outcomes: Outcomes) -> BoundBall:
         """Return this ball as the solver takes it, checked against the model."""
         self.check_shape(outcomes.table.n_states, outcomes.table.n_actions)
+        check_order("radius", self._radius_labels, outcomes.names)
         return self._bind(outcomes, self._radius.flatten())
 
     def check_shape(self, n_states: int, n_actions: int) -> None:

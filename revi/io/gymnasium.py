@@ -3,25 +3,30 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from revi.array_types import Floats
+from revi.outcomes.arguments import ByState, Start
 from revi.outcomes.listing import Listing
 from revi.outcomes.names import Names
 from revi.outcomes.validation import Outcomes, validate
+
+if TYPE_CHECKING:
+    from gymnasium import Env
 
 # Wrappers that leave rewards, actions, observations and endings as they are.
 _TRANSPARENT = {
     "HumanRendering", "OrderEnforcing", "PassiveEnvChecker", "RecordEpisodeStatistics",
     "RecordVideo", "RenderCollection", "TimeLimit",
 }  # fmt: skip
-_RESETS = 1000
+_RESETS = 1000  # They show a random start to about 0.03, in a fraction of a second.
 
 
-def make(env_or_id: Any, options: dict[str, Any]) -> Any:
+def make(env_or_id: Env | str, options: dict[str, Any]) -> Env:
     """Return the environment that an argument stands for."""
     import gymnasium
 
@@ -39,7 +44,7 @@ def make(env_or_id: Any, options: dict[str, Any]) -> Any:
         raise ValueError(f"Gymnasium cannot make {env_or_id!r}: {error}") from None
 
 
-def bare(env: Any) -> Any:
+def bare(env: Any) -> Env:
     """Return the environment inside wrappers that change nothing of the model."""
     while env is not env.unwrapped:
         kind = type(env)
@@ -53,31 +58,63 @@ def bare(env: Any) -> Any:
     return env
 
 
-def start_of(env: Any, states: range) -> Floats | None:
+def first_observation(env: Any, seed: int) -> Any:
+    """Reset an environment, in Gymnasium's style or in old Gym's, and return its observation."""
+    takes_a_seed = bool(inspect.signature(env.reset).parameters)
+    result = env.reset(seed=seed) if takes_a_seed else env.reset()
+    has_info = isinstance(result, tuple) and len(result) == 2 and not np.isscalar(result[1])
+    return result[0] if has_info else result
+
+
+def start_of(env: Env, states: range) -> Floats | None:
     """Return where an environment with numbered observations starts, if it says or shows that."""
     if hasattr(env, "initial_state_distrib"):
         return np.asarray(env.initial_state_distrib)
+    name = type(env).__name__
     env = copy.deepcopy(env)
     env.render_mode = None
     try:
-        seen = [states.index(env.reset(seed=seed)[0]) for seed in range(_RESETS)]
-    except (NotImplementedError, TypeError, ValueError):  # It is only a table.
+        observations = [first_observation(env, seed) for seed in range(_RESETS)]
+        if observations[0] is None:  # It is only a table, with the reset of the base class.
+            return None
+        seen = [states.index(observation) for observation in observations]
+    except NotImplementedError:
         return None
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"{name}.reset(seed=) must give a state from {states[0]} to {states[-1]}: {error}. "
+            "Mend it, or say where episodes start with initial=."
+        ) from None
     if len(set(seen)) > 1:
         warnings.warn(
-            f"{type(env).__name__} starts at random and has no initial_state_distrib, so its start "
-            f"is estimated from {_RESETS} resets. Give the exact one with initial=.",
+            f"{name} starts at random and has no initial_state_distrib, so its start is estimated "
+            f"from {_RESETS} resets. Give the exact one with initial=.",
             stacklevel=4,
         )
     return np.bincount(seen, minlength=len(states)) / _RESETS
 
 
 def read(
-    env_or_id: Any, options: dict[str, Any], *, discount: float, initial: Any, arrival: Any
+    env_or_id: Env | str,
+    options: dict[str, Any],
+    *,
+    discount: float,
+    initial: Start | None,
+    arrival: ByState | None,
 ) -> Outcomes:
     """Return the model of `MDP.from_gymnasium`."""
     env = bare(make(env_or_id, options))
-    name, spaces = type(env).__name__, (env.observation_space, env.action_space)
+    names = _names_of_table(env)
+    listing = _listing(env, names)
+    if initial is None:
+        initial = start_of(env, range(len(names.states)))
+    return validate(listing, names, discount=discount, initial=initial, arrival=arrival)
+
+
+def _names_of_table(env: Any) -> Names:
+    """Return the states and actions of an environment, if a table describes it."""
+    name = type(env).__name__
+    spaces = (env.observation_space, env.action_space)
     if not hasattr(env, "P") or not all(hasattr(space, "start") for space in spaces):
         raise ValueError(
             f"{name} has no transition table over discrete states. "
@@ -91,24 +128,27 @@ def read(
         )
     if any(space.start for space in spaces):
         raise ValueError(f"{name} must number its states and actions from 0, and has {spaces}.")
-    n_states, n_actions = (int(space.n) for space in spaces)
-    names = Names.numbered(n_states, n_actions)
+    return Names.numbered(int(env.observation_space.n), int(env.action_space.n))
+
+
+def _listing(env: Any, names: Names) -> Listing:
+    n_states, n_actions = len(names.states), len(names.actions)
     rows = []
     for pair in range(n_states * n_actions):
+        state, action = divmod(pair, n_actions)
         try:
-            for probability, successor, reward, ends in env.P[pair // n_actions][pair % n_actions]:
-                successor = names.states.index(int(successor) if successor % 1 == 0 else successor)
-                rows.append(
-                    (pair, successor + n_states * bool(ends), float(probability), float(reward))
-                )
+            for probability, reached, reward, ends in env.P[state][action]:
+                # A range finds an int at once, and searches for any other number.
+                successor = names.states.index(int(reached) if reached % 1 == 0 else reached)
+                if ends:
+                    successor += n_states
+                rows.append((pair, successor, float(probability), float(reward)))
         except (LookupError, TypeError, ValueError) as error:
             raise ValueError(
-                f"{name}'s table for {names.of_pair(pair)} must list (probability, next state from "
-                f"0 to {n_states - 1}, reward, terminated): {error!r}."
+                f"{type(env).__name__}'s table for {names.of_pair(pair)} must list (probability, "
+                f"next state from 0 to {n_states - 1}, reward, terminated): {error!r}."
             ) from None
     pairs, successors, probabilities, rewards = np.array(rows).reshape(-1, 4).T
-    listing = Listing.of_columns(
+    return Listing.of_columns(
         names, pairs.astype(int), successors.astype(int), probabilities, rewards
     )
-    initial = start_of(env, range(n_states)) if initial is None else initial
-    return validate(listing, names, discount=discount, initial=initial, arrival=arrival)

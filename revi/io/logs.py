@@ -14,10 +14,11 @@ from revi.array_types import Bools, Floats
 from revi.io import steps
 from revi.io.columns import Columns
 from revi.io.headers import NAMING, Layout, bare, remedy
+from revi.outcomes.arguments import arrival_rewards, terminal_mask
 from revi.outcomes.draws import tally, to_outcomes
 from revi.outcomes.listing import Listing
 from revi.outcomes.names import Names
-from revi.outcomes.validation import Outcomes, arrival_rewards
+from revi.outcomes.validation import Outcomes
 
 _LOG = Layout((*NAMING, "reward"), (*steps.ENDS, "count", "probability"))
 _MOST_COUNTED = 1e12
@@ -52,7 +53,7 @@ def read_log(
     draws = Listing.of_columns(names, rows.pair, rows.successor, _counts(columns), reward)
 
     was_left = np.diff(draws.start[:: len(names.actions)]) > 0
-    is_terminal = steps.terminal_states(names, terminal)
+    is_terminal = terminal_mask(terminal, names)
     if not was_left.all():
         is_terminal |= ~was_left & rows.only_ended_in()
     is_unexplored = ~was_left & ~is_terminal
@@ -66,7 +67,7 @@ def read_log(
         draws = draws.joined(_worst_futures(names, is_unexplored, lowest, may_end, arrival))
 
     draws, variance = tally(draws, n_states, average=rewards == "mean")
-    start = steps.start(names, initial)
+    start = initial
     options = {"discount": discount, "terminal": is_terminal, "initial": start, "arrival": arrival}
     outcomes = to_outcomes(draws, variance, names, "log", assumed=assumed, **options)
     assert outcomes.counts is not None

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from revi import checks
-from revi.array_types import Bools, Floats, Ints
+from revi.array_types import Bools, Ints
 from revi.io.columns import Columns
 from revi.outcomes.listing import MAX_PAIRS, check_size
 from revi.outcomes.names import Names, checked_names
@@ -70,20 +70,3 @@ def _numbered(
         given = range(checks.whole(option, given, 1, MAX_PAIRS))
     names = checked_names(option, given)
     return names, [columns.places(role, names, f"{option}=") for role in roles]
-
-
-def terminal_states(names: Names, terminal: Any) -> Bools:
-    """Return which states `terminal=` names: one, or a list of them."""
-    mask = np.zeros(len(names.states), bool)
-    if terminal is not None:
-        mask[names.places("terminal", [terminal] if names.is_state(terminal) else terminal)] = True
-    return mask
-
-
-def start(names: Names, initial: Any) -> Floats | None:
-    """Return the weights that `initial=` stands for: a name, a dict by name, or `(S,)` of them."""
-    if initial is None:
-        return None
-    has_tuples = isinstance(names.states[-1], tuple)
-    is_name = names.is_state(initial) or (has_tuples and isinstance(initial, tuple))
-    return names.by_state("initial", {initial: 1.0} if is_name else initial)

@@ -13,9 +13,10 @@ from revi.array_types import Bools, Floats
 from revi.io import files, steps
 from revi.io.columns import Columns
 from revi.io.headers import NAMING, Layout, bare
+from revi.outcomes.arguments import arrival_rewards, initial_distribution, terminal_mask
 from revi.outcomes.listing import Listing, check_size
 from revi.outcomes.names import Names, name_of
-from revi.outcomes.validation import Outcomes, arrival_rewards, initial_distribution, validate
+from revi.outcomes.validation import Outcomes, validate
 
 _MODEL = Layout(
     (*NAMING, "probability", "reward"),
@@ -48,13 +49,13 @@ def read_table(
 
     offered = np.diff(listing.start).reshape(n_states, -1) > 0
     is_craams = bare(columns.headers["state"]) == "idstatefrom"
-    is_terminal = steps.terminal_states(names, terminal)
+    is_terminal = terminal_mask(terminal, names)
     is_terminal |= ~offered.any(axis=1) & (is_craams or rows.only_ended_in())
     if not listing.probability.all():
         # Rows of probability 0 may stand alone only to name an action that no state has.
         offered &= listing.by_pair(np.add, listing.probability).reshape(offered.shape).any(axis=0)
 
-    start = steps.start(names, initial)
+    start = initial
     if start is None and "initial" in columns:
         start = columns.by_state("initial", rows.state, n_states)
         if set(start) == {0, 1}:  # The states where episodes may start are flagged.
@@ -124,7 +125,9 @@ def write_table(outcomes: Outcomes, path: Any) -> dict[str, Any]:
     }
     if ends.any():
         columns["terminated"] = ends > 0
-    if not np.array_equal(outcomes.initial, initial_distribution(None, outcomes.terminal)):
+    if not np.array_equal(
+        outcomes.initial, initial_distribution(None, outcomes.names, outcomes.terminal)
+    ):
         columns["initial"] = outcomes.initial[state]
     if outcomes.given.arrival.any():
         columns["arrival_reward"] = outcomes.given.arrival[state]

@@ -3,22 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.array_types import Bools, Floats, Ints
+from revi.io.stepping import stepper_for
 from revi.model.mdp import MDP
-from revi.outcomes import validation
+from revi.outcomes import arguments
+from revi.outcomes.arguments import ByState, Start, States
 from revi.outcomes.draws import tally, to_outcomes
 from revi.outcomes.listing import Listing, check_size
-from revi.outcomes.names import Names, checked_names
+from revi.outcomes.names import Name, Names, checked_names
+from revi.outcomes.validation import check_actions
 from revi.progress import progress_bar
 
+if TYPE_CHECKING:
+    from gymnasium import Env
+
 MAX_DRAWS = 10**12
-_BATCH = 50_000
+_FIRST_BATCH = 5_000  # Small, so that a slow simulator soon shows progress.
+_LARGEST_BATCH = 50_000  # Its arrays still fit the processor's cache.
+
+
+class _Seen(NamedTuple):
+    """The distinct outcomes among some draws."""
+
+    successor: Ints  # `S + t` for a draw that ends the episode in state `t`.
+    times: Floats
+    reward: Floats
+    variance: Floats  # Of the rewards behind each mean.
+
+    @classmethod
+    def nothing(cls) -> _Seen:
+        return cls(np.empty(0, np.int64), np.empty(0), np.empty(0), np.empty(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence[_Seen]) -> _Seen:
+        return cls(*map(np.concatenate, zip(cls.nothing(), *parts)))
+
+    def merged(self, average: bool) -> _Seen:
+        """Return one pair's outcomes, each once."""
+        distinct, code = np.unique(self.successor, return_inverse=True)
+        row = Listing(np.array([0, code.size]), code, self.times, self.reward, on_transitions=True)
+        row, variance = tally(row, distinct.size, average, self.variance)
+        return _Seen(distinct[row.successor], row.probability, row.reward, variance)
 
 
 class Simulator:
@@ -31,7 +62,7 @@ class Simulator:
         rewards)`` or ``(next_states, rewards, terminated)``. One number may stand for all `n`
         rewards or flags. It must take its randomness from `rng`, a NumPy Generator.
     initial, terminal, available, arrival
-        As in `MDP.from_arrays`.
+        As in `MDP.from_arrays`. They may use `state_names`.
     rewards : {"mean", "distinct"}
         Average the rewards for each pair and successor, or make each an outcome of its own.
     state_names, action_names : sequence, optional
@@ -53,55 +84,41 @@ class Simulator:
         n_states: int,
         n_actions: int,
         discount: float,
-        initial: ArrayLike | None = None,
-        terminal: ArrayLike | None = None,
+        initial: Start | None = None,
+        terminal: States | None = None,
         available: ArrayLike | None = None,
-        arrival: Any = None,
+        arrival: ByState | None = None,
         rewards: str = "mean",
-        state_names: Sequence[Any] | None = None,
-        action_names: Sequence[Any] | None = None,
+        state_names: Sequence[Name] | None = None,
+        action_names: Sequence[Name] | None = None,
     ) -> None:
         if not callable(sample):
             raise TypeError(
                 f"sample must be a function of (state, action, n, rng), not {sample!r}."
             )
-        self.n_states, self.n_actions = shape = (
-            checks.whole("n_states", n_states, 1),
-            checks.whole("n_actions", n_actions, 1),
-        )
-        self.state_names: Sequence[Any] = (
-            range(self.n_states)
-            if state_names is None
-            else checked_names("state_names", state_names)
-        )
-        self.action_names: Sequence[Any] = (
-            range(self.n_actions)
-            if action_names is None
-            else checked_names("action_names", action_names)
-        )
-        self._names = Names(self.state_names, self.action_names)
-        if tuple(map(len, self._names)) != shape:
-            raise ValueError(
-                f"There must be {shape} state and action names, not {tuple(map(len, self._names))}."
-            )
-        check_size(self._names)
-        self._sample, self.discount = sample, checks.discount(discount)
+        self._sample = sample
+        self.n_states = checks.whole("n_states", n_states, 1)
+        self.n_actions = checks.whole("n_actions", n_actions, 1)
+        self.state_names = _names_or_numbers("state_names", state_names, self.n_states)
+        self.action_names = _names_or_numbers("action_names", action_names, self.n_actions)
+        self._names = names = Names(self.state_names, self.action_names)
+        check_size(names)
+        self.discount = checks.discount(discount)
         self._rewards = checks.one_of("rewards", rewards, ("mean", "distinct"))
-        is_terminal = validation.terminal_mask(terminal, self.n_states)
-        offered = (
-            np.ones(shape, bool) if available is None else validation.availability(available, shape)
-        )
-        validation.check_actions(offered, is_terminal, self._names)
-        self.terminal, self.available = np.flatnonzero(is_terminal), offered & ~is_terminal[:, None]
-        self.initial = validation.initial_distribution(initial, is_terminal)
-        self.arrival = validation.arrival_rewards(arrival, self._names)
+        is_terminal = arguments.terminal_by_name_or_number(terminal, names)
+        offered = arguments.availability(available, names)
+        check_actions(offered, is_terminal, names)
+        self.terminal = np.flatnonzero(is_terminal)
+        self.available = offered & ~is_terminal[:, None]
+        self.initial = arguments.initial_distribution(initial, names, is_terminal)
+        self.arrival = arguments.arrival_rewards(arrival, names)
 
     @staticmethod
     def from_gymnasium(
-        env_or_id: Any,
+        env_or_id: Env | str,
         *,
         discount: float,
-        arrival: Any = None,
+        arrival: ByState | None = None,
         rewards: str = "mean",
         **options: Any,
     ) -> Simulator:
@@ -112,10 +129,17 @@ class Simulator:
         the observation is not the state, ``get_state(env, observation)``. Other options go to
         ``gymnasium.make``.
         """
-        from revi.io.stepping import describe
-
+        stepper = stepper_for(env_or_id, **options)
         return Simulator(
-            **describe(env_or_id, **options), discount=discount, arrival=arrival, rewards=rewards
+            stepper,
+            n_states=len(stepper.states),
+            n_actions=len(stepper.actions),
+            discount=discount,
+            initial=stepper.initial,
+            arrival=arrival,
+            rewards=rewards,
+            state_names=stepper.states,
+            action_names=stepper.actions,
         )
 
     def sample(
@@ -130,28 +154,22 @@ class Simulator:
     ) -> tuple[Ints, Floats, Bools]:
         """Return draws whose rewards are without `arrival`."""
         pair = self._checked_pair(state, action)
-        n, where = checks.whole("n", n, 1, checks.MAX_CELLS), f"for {self._names.of_pair(pair)}"
+        n = checks.whole("n", n, 1, checks.MAX_CELLS)
+        where = f"for {self._names.of_pair(pair)}"
         drawn = self._sample(int(state), int(action), n, rng)
         if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 3):
             raise ValueError(
                 f"The simulator returned {type(drawn).__name__} {where}. It must return "
                 "(next_states, rewards) or (next_states, rewards, terminated)."
             )
-        labels = [
-            f"The simulator's {part} {where}" for part in ("next_states", "rewards", "terminated")
-        ]
-        successor, reward, ends = (
-            checks.finite(
-                label, part, (n,) if np.ndim(part) or (label is labels[0] and n > 1) else ()
-            )
-            for label, part in zip(labels, (*drawn, False))
+        successor, reward, ends = drawn if len(drawn) == 3 else (*drawn, False)
+        return (
+            _checked_successors(
+                f"The simulator's next_states {where}", successor, n, self.n_states
+            ),
+            np.full(n, _one_or_each(f"The simulator's rewards {where}", reward, n)),
+            _checked_ends(f"The simulator's terminated {where}", ends, n),
         )
-        is_state = (
-            (successor >= 0) & (successor < self.n_states) & (successor == np.floor(successor))
-        )
-        checks.require(labels[0], successor, is_state, f"a state from 0 to {self.n_states - 1}")
-        checks.require(labels[2], ends, (ends == 0) | (ends == 1), "True or False")
-        return np.full(n, successor, np.int64), np.full(n, reward), np.full(n, ends > 0)
 
     def __repr__(self) -> str:
         sizes = f"{self.n_states:,} states, {self.n_actions:,} actions"
@@ -159,7 +177,8 @@ class Simulator:
 
     def _checked_pair(self, state: int, action: int) -> int:
         state = checks.whole("state", state, 0, self.n_states - 1)
-        pair = state * self.n_actions + checks.whole("action", action, 0, self.n_actions - 1)
+        action = checks.whole("action", action, 0, self.n_actions - 1)
+        pair = state * self.n_actions + action
         if not self.available.flat[pair]:
             raise ValueError(
                 f"There is nothing to draw for {self._names.of_pair(pair)}: see "
@@ -176,33 +195,64 @@ class Simulator:
                 f"simulator's limit is {MAX_DRAWS:,}. Ask for fewer."
             )
         with progress_bar(pairs.size * n_samples, "draws") as bar:
-            rows = [
-                self._tally(*divmod(int(pair), self.n_actions), n_samples, rng, bar)
-                for pair in pairs
-            ]
-        successor, count, reward, variance = np.concatenate([np.empty((4, 0)), *rows], axis=1)
-        pair = np.repeat(pairs, [row.shape[1] for row in rows])
-        draws = Listing.of_columns(self._names, pair, successor.astype(np.int32), count, reward)
-        options = {"discount": self.discount, "terminal": self.terminal, "initial": self.initial}
-        return MDP(
-            to_outcomes(draws, variance, self._names, "simulator", arrival=self.arrival, **options)
+            rows = [self._tally(int(pair), n_samples, rng, bar.update) for pair in pairs]
+        seen = _Seen.joined(rows)
+        pair = np.repeat(pairs, [row.successor.size for row in rows])
+        successor = seen.successor.astype(np.int32)
+        outcomes = to_outcomes(
+            Listing.of_columns(self._names, pair, successor, seen.times, seen.reward),
+            seen.variance,
+            self._names,
+            "simulator",
+            discount=self.discount,
+            terminal=self.terminal,
+            initial=self.initial,
+            arrival=self.arrival,
         )
+        return MDP(outcomes)
 
     def _tally(
-        self, state: int, action: int, n_samples: int, rng: np.random.Generator, bar: Any
-    ) -> Floats:
-        """Return one pair's successors, counts, rewards and variances. Batches are not kept."""
-        seen, done = np.empty((4, 0)), 0
-        while done < n_samples:
-            # Batches start small, so that a slow simulator shows progress.
-            n = min(n_samples - done, max(5_000, min(done, _BATCH), seen.shape[1]))
+        self, pair: int, n_samples: int, rng: np.random.Generator, advance: Callable[[int], object]
+    ) -> _Seen:
+        """Draw for one pair in batches, which are merged as they come and not kept."""
+        state, action = divmod(pair, self.n_actions)
+        seen = _Seen.nothing()
+        n_drawn = 0
+        while n_drawn < n_samples:
+            # A batch is no smaller than what it is merged into, or merging would cost the most.
+            batch_size = max(_FIRST_BATCH, min(n_drawn, _LARGEST_BATCH), seen.successor.size)
+            n = min(batch_size, n_samples - n_drawn)
             successor, reward, ends = self._checked_draws(state, action, n, rng)
-            batch = [successor + self.n_states * ends, np.ones(n), reward, np.zeros(n)]
-            successors, counts, rewards, variances = np.concatenate([seen, batch], axis=1)
-            distinct, code = np.unique(successors, return_inverse=True)
-            row = Listing(np.array([0, code.size]), code, counts, rewards, True)
-            row, variances = tally(row, distinct.size, self._rewards == "mean", variances)
-            seen = np.array([distinct[row.successor], row.probability, row.reward, variances])
-            done = done + n
-            bar.update(n)
+            batch = _Seen(successor + self.n_states * ends, np.ones(n), reward, np.zeros(n))
+            seen = _Seen.joined([seen, batch]).merged(average=self._rewards == "mean")
+            n_drawn += n
+            advance(n)
         return seen
+
+
+def _names_or_numbers(option: str, given: Sequence[Name] | None, size: int) -> Sequence[Any]:
+    if given is None:
+        return range(size)
+    names = checked_names(option, given)
+    if len(names) != size:
+        raise ValueError(f"{option} must have {size} names, not {len(names)}.")
+    return names
+
+
+def _one_or_each(label: str, drawn: ArrayLike, n: int) -> Floats:
+    """Return a finite number for each of `n` draws, or one that stands for all."""
+    return checks.finite(label, drawn, (n,) if np.ndim(drawn) else ())
+
+
+def _checked_successors(label: str, drawn: ArrayLike, n: int, n_states: int) -> Ints:
+    # One successor cannot stand for all: it would be one draw, counted n times.
+    successor = checks.finite(label, drawn, (n,)) if n > 1 else _one_or_each(label, drawn, n)
+    is_state = (successor >= 0) & (successor < n_states) & (successor == np.floor(successor))
+    checks.require(label, successor, is_state, f"a state from 0 to {n_states - 1}")
+    return np.full(n, successor, np.int64)
+
+
+def _checked_ends(label: str, drawn: ArrayLike, n: int) -> Bools:
+    ends = _one_or_each(label, drawn, n)
+    checks.require(label, ends, (ends == 0) | (ends == 1), "True or False")
+    return np.full(n, ends > 0)

@@ -8,18 +8,17 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from revi import checks
 from revi.array_types import Bools, Floats, Ints, for_kernel
-from revi.kernels.backup.rounding import EPSILON
 from revi.kernels.backup.rows import Table
 from revi.kernels.runtime.lanes import LANES
+from revi.outcomes import arguments, probabilities
+from revi.outcomes.arguments import MAX_REWARD, ByState, Start
 from revi.outcomes.listing import Listing, check_size
 from revi.outcomes.names import Names
 from revi.outcomes.rewards import GivenRewards, Rule
-
-MAX_REWARD = 1e280  # Leaves room for values up to 1e16 times as large, and their differences.
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +86,15 @@ def validate(
     *,
     discount: float,
     terminal: ArrayLike | None = None,
-    initial: ArrayLike | None = None,
+    initial: Start | None = None,
     available: Bools | None = None,
-    arrival: Any = None,
+    arrival: ByState | None = None,
     unlisted: Listing | None = None,
     assumed: Bools | None = None,
 ) -> Outcomes:
     """Check a listing, and return the model that it describes. Its arrays are copied.
 
+    `terminal` is a mask or state numbers, while `initial` and `arrival` are as a user gives them.
     `available` is `(S, A)`; by default, a pair is available if it has outcomes listed.
     `unlisted` and `assumed` are as in `GivenRewards`. An outcome of probability 0 may have
     the reward NaN, which means that none was given.
@@ -102,16 +102,16 @@ def validate(
     discount = checks.discount(discount)
     check_size(names)
     n_states, n_actions = len(names.states), len(names.actions)
-    is_terminal = terminal_mask(terminal, n_states)
-    arrival = arrival_rewards(arrival, names)
+    is_terminal = arguments.terminal_mask(terminal, Names.numbered(n_states, n_actions))
+    arrival = arguments.arrival_rewards(arrival, names)
     offered = np.diff(listing.start) > 0 if available is None else available.ravel()
     active = offered & ~np.repeat(is_terminal, n_actions)
     listing = listing.of_pairs(active)
     if not (listing.on_transitions or active.all()):
         listing = listing._replace(reward=np.where(active, listing.reward, 0.0))
-    _check_probabilities(listing, names)
+    probabilities.check_signs(listing, names)
     _check_rewards(listing, names)
-    listing = _normalise(listing, active, names)
+    listing = probabilities.normalised(listing, active, names)
     if listing.has_end(n_states):
         is_terminal = is_terminal | _only_ends(listing, active, arrival)
         active = active & ~np.repeat(is_terminal, n_actions)
@@ -124,23 +124,32 @@ def validate(
     listing = _fill_in_rewards(listing, unlisted, n_states).merged(n_states)
 
     given = GivenRewards(listing, unlisted, arrival, is_terminal, assumed)
+    start = arguments.initial_distribution(initial, names, is_terminal)
+    return _assemble(given, names, discount, start)
+
+
+def _assemble(given: GivenRewards, names: Names, discount: float, start: Floats) -> Outcomes:
+    """Return the model of checked moves: those that can happen, with all that they earn."""
+    n_states = len(names.states)
+    listing = given.listed
+    has_arrival = given.arrival.any()
     outcomes = given.earned(listing)
     has_impossible = not outcomes.probability.all()
     if has_impossible:
         outcomes = outcomes.select(outcomes.probability > 0)
-    if arrival.any():  # Rounding may have made two rewards one.
+    if has_arrival:  # Rounding may have made two rewards one.
         outcomes = outcomes.merged(n_states)
-    table = lay_out(outcomes, is_terminal, discount, listing.has_end(n_states))
+    table = lay_out(outcomes, given.terminal, discount, listing.has_end(n_states))
     # Mostly the table holds all that was listed, and then no second copy is kept.
-    listed = copy.deepcopy(listing) if has_impossible or arrival.any() else listing_of(table)
-    given = replace(given, listed=listed)
-    return Outcomes(table, initial_distribution(initial, is_terminal), is_terminal, names, given)
+    listed = copy.deepcopy(listing) if has_impossible or has_arrival else listing_of(table)
+    return Outcomes(table, start, given.terminal, names, replace(given, listed=listed))
 
 
 def lay_out(outcomes: Listing, is_terminal: Bools, discount: float, has_end: bool) -> Table:
     """Return checked outcomes as kernels take them."""
     n_states = is_terminal.size
-    reward, outcome_reward = outcomes.reward, np.empty(0)
+    reward = outcomes.reward
+    outcome_reward = np.empty(0)
     if outcomes.on_transitions:
         reward = outcomes.by_pair(np.minimum, outcomes.reward)
         if (reward != outcomes.by_pair(np.maximum, outcomes.reward)).any():
@@ -177,61 +186,17 @@ def single_row(p: Floats) -> Outcomes:
     start[0] = 0
     listed = Listing(start, np.arange(p.size, dtype=np.int32), p, np.zeros(p.size), False)
     is_terminal = np.arange(p.size) > 0
-    table = lay_out(listed.select(p > 0), is_terminal, 1.0, False)
+    table = lay_out(listed.select(p > 0), is_terminal, discount=1.0, has_end=False)
     given = GivenRewards(listed, None, np.zeros(p.size), is_terminal)
     return Outcomes(table, p, is_terminal, Names.numbered(p.size, 1), given)
 
 
-def padded(array: Any, kind: type) -> Any:
+def padded(array: np.ndarray, kind: DTypeLike) -> np.ndarray:
     """Return a copy with the spare items that a `Table` needs."""
     result = np.empty(array.size + LANES, kind)
-    result[: array.size], result[array.size :] = array, 0
+    result[: array.size] = array
+    result[array.size :] = 0
     return result
-
-
-def terminal_mask(terminal: ArrayLike | None, n_states: int) -> Bools:
-    """Return which states are terminal, from their numbers or from a mask."""
-    mask = np.zeros(n_states, bool)
-    if terminal is None:
-        return mask
-    given = np.asarray(list(terminal) if isinstance(terminal, set | frozenset) else terminal)
-    if given.dtype == bool:
-        return checks.finite("terminal, as booleans,", given, (n_states,)) > 0
-    states = checks.numeric("terminal", given).ravel()
-    valid = (states >= 0) & (states < n_states) & (states == np.floor(states))
-    checks.require("terminal", given.ravel(), valid, f"a state number from 0 to {n_states - 1}")
-    if states.size == n_states > 2 and states.max() <= 1:
-        raise ValueError(
-            f"terminal has a 0 or a 1 for each of the {n_states} states, so it may be a mask or "
-            "state numbers. Give a mask as booleans, or each state's number once."
-        )
-    mask[states.astype(int)] = True
-    return mask
-
-
-def availability(available: ArrayLike, shape: tuple[int, int]) -> Bools:
-    """Return a checked `(S, A)` mask of the available actions."""
-    mask = checks.finite("available", available, shape)
-    checks.require("available", mask, (mask == 0) | (mask == 1), "True or False")
-    return mask > 0
-
-
-def arrival_rewards(arrival: Any, names: Names) -> Floats:
-    """Return the checked `(S,)` rewards for entering each state."""
-    if arrival is None:
-        return np.zeros(len(names.states))
-    rewards = names.by_state("arrival", arrival)
-    limit = f"of size at most {MAX_REWARD:g}"
-    checks.require("arrival", rewards, np.abs(rewards) <= MAX_REWARD, limit)
-    return rewards
-
-
-def initial_distribution(initial: ArrayLike | None, is_terminal: Bools) -> Floats:
-    """Return the checked start, which by default is uniform over the states that go on."""
-    if initial is not None:
-        return checks.distributions("initial", initial, is_terminal.shape)
-    weights = ~is_terminal | is_terminal.all()
-    return np.asarray(weights / weights.sum())
 
 
 def check_actions(available: Bools, is_terminal: Bools, names: Names) -> None:
@@ -243,17 +208,6 @@ def check_actions(available: Bools, is_terminal: Bools, names: Names) -> None:
             f"State {names.states[stuck[0]]!r} has no action{others}. If the episode ends there, "
             "name it in terminal= (--terminal on the command line). Otherwise add rows that "
             "leave it, or mend its name if that is a typo."
-        )
-
-
-def _check_probabilities(listing: Listing, names: Names) -> None:
-    p = listing.probability
-    if not p.min(initial=1.0) >= 0:
-        bad = np.argmin(p >= 0)
-        successor = names.states[listing.successor[bad] % len(names.states)]
-        raise ValueError(
-            f"The probability for {names.of_pair(listing.pair_of(bad))}, successor {successor!r} "
-            f"is {p[bad]}. It must be a number from 0 to 1."
         )
 
 
@@ -279,47 +233,6 @@ def _fill_in_rewards(listing: Listing, unlisted: Listing | None, n_states: int) 
     return listing._replace(reward=np.where(np.isnan(listing.reward), by_rule, listing.reward))
 
 
-def _normalise(listing: Listing, active: Bools, names: Names) -> Listing:
-    with np.errstate(over="ignore"):
-        sums = np.where(active, listing.by_pair(np.add, listing.probability), 1.0)
-    miss, widths = np.abs(sums - 1), np.diff(listing.start)
-    if miss.max() > 1e-6:
-        possible = listing.select(listing.probability > 0)
-        bad = np.flatnonzero(miss > np.maximum(1e-6, _rounding_allowance(possible)))
-        if bad.size:
-            others = f" So do those of {bad.size - 1:,} more pairs." if bad.size > 1 else ""
-            remedy = (
-                "Add the missing successors or, if these are counts, divide them by their sum."
-                if sums[bad[0]]
-                else "Give it successors, or mark it with available= or terminal=."
-            )
-            raise ValueError(
-                f"The probabilities for {names.of_pair(bad[0])} sum to {sums[bad[0]]:.12g}, "
-                f"not 1.{others} {remedy}"
-            )
-    # Rows that are right to rounding stay as they are, so a saved model reads back the same.
-    is_right = miss <= EPSILON * (1 + widths / 2)
-    if is_right.all():
-        return listing
-    return listing._replace(
-        probability=listing.probability / np.repeat(np.where(is_right, 1.0, sums), widths)
-    )
-
-
-def _rounding_allowance(listing: Listing) -> Floats:
-    """Return how far from 1 each row could sum, were its entries rounded as they are written."""
-    p = np.minimum(listing.probability, 2.0)
-    widths = np.diff(listing.start)
-    digits = np.full(p.size, 17)
-    for places in range(9, -1, -1):
-        rounded = np.round(p, places)
-        digits[(rounded == p) | (rounded.astype(np.float32) == p)] = places
-    longest = listing.by_pair(np.maximum, digits)
-    all_equal = listing.by_pair(np.minimum, p) == listing.by_pair(np.maximum, p)
-    allowance = np.minimum(widths * 0.5 * 10.0**-longest, 0.01) + 1e-7
-    return np.where((longest >= 3) | (all_equal & (widths > 1)), allowance, 0.0)
-
-
 def _only_ends(listing: Listing, active: Bools, arrival: Floats) -> Bools:
     """Return the states all of whose outcomes end the episode, and earn nothing."""
     n_states = arrival.size
@@ -329,4 +242,5 @@ def _only_ends(listing: Listing, active: Bools, arrival: Floats) -> Bools:
     earns = (listing.rewards() != 0) | ((arrival[successor] != 0) & ~stays)
     matters = ((ends == 0) | earns) & (listing.probability > 0)
     goes_on = listing.by_pair(np.maximum, matters) > 0
-    return np.asarray(active.reshape(n_states, -1).any(1) & ~goes_on.reshape(n_states, -1).any(1))
+    has_action = active.reshape(n_states, -1).any(axis=1)
+    return np.asarray(has_action & ~goes_on.reshape(n_states, -1).any(axis=1))

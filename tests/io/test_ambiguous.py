@@ -115,9 +115,9 @@ def test_columns_give_roles_and_make_tuple_names(source):
     table = source("x,y,move,x2,y2,state,gain", "10,a,e,2,b,k,5", "2,b,e,2,b,k,1")
     columns = {"state": ["x", "y"], "next_state": ["x2", "y2"], "action": "move", "reward": "gain"}
     mdp = log(table, columns=columns, initial=(10, "a"))
-    assert (mdp.state_names, mdp.initial.tolist()) == (((2, "b"), (10, "a")), [0, 1])
-    assert values(mdp) == [10, 14]
-    assert values(log(table, columns=columns, terminal=(2, "b"))) == [0, 5]
+    assert (mdp.state_names, mdp.initial.tolist()) == (((10, "a"), (2, "b")), [1, 0])
+    assert values(mdp) == [14, 10]
+    assert values(log(table, columns=columns, terminal=(2, "b"))) == [5, 0]
     for wrong, message in [
         ({"state": "x"}, "same parts"),
         ({"reward": "pay"}, "'pay'.*none of that name"),

@@ -80,10 +80,10 @@ def learn(
 @options.plot
 def evaluate(tol: float | None, **given: Any) -> None:
     """Find a policy's worst case over the ball."""
-    from revi.cli.reports import read_policy
+    from revi.io.companions import read_policy
 
     mdp, ball = _load(given)
-    _show(revi.evaluate(mdp, read_policy(given["policy"], mdp), ball, tol=tol), given)
+    _show(revi.evaluate(mdp, read_policy(given["policy"], mdp.outcomes), ball, tol=tol), given)
 
 
 @main.command()

@@ -225,11 +225,11 @@ def make_ball(given: dict[str, Any], model: Any) -> Any:
             raise ValueError(f"--set {kind} needs --{name}.")
     options = {name: given[name] for name in extras if given[name]}
     if "distance" in options:
-        from revi.io.tables import read_distance
+        from revi.io.companions import read_distance
         from revi.outcomes.names import Names
 
         options["distance"] = read_distance(
-            given["distance"], Names(model.state_names, model.action_names), **reading
+            given["distance"], Names(model.state_names, model.action_names), given["encoding"]
         )
     return ball(given["radius"], **options)
 

@@ -96,27 +96,3 @@ def _aligned(columns: dict[str, Any]) -> list[str]:
         "|".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip()
         for row in zip(*texts)
     ]
-
-
-def read_policy(path: str, mdp: Any) -> Any:
-    """Return the policy in a file of any of the three formats."""
-    from revi.io import tables
-
-    source: Any = path
-    if Path(path).read_bytes().lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-        try:
-            saved = json.loads(Path(path).read_bytes())
-            rows = [
-                (state, action, probability)
-                for state, choice in zip(saved["states"], saved["policy"], strict=True)
-                for action, probability in (
-                    choice.items() if isinstance(choice, dict) else [(choice, 1.0)]
-                )
-            ]
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"{path} must be JSON with the lists states and policy, of one length: {error!r}."
-            ) from None
-        source = dict(zip(("state", "action", "probability"), zip(*rows)))
-    policy = tables.read_policy(source, mdp.outcomes, keep_case=True)
-    return policy.argmax(axis=1) if np.isin(policy, (0, 1)).all() else policy

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import math
 import unicodedata
-from typing import Any
 
-GROUPED = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"  # Such as 1,250: the mark may be for thousands.
 _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", ""], False),
 }
 
 
-def is_blank(cell: Any) -> bool:
+def grouped(marks: str) -> str:
+    """Return the pattern of a number such as 1,250, where one of these may mark thousands."""
+    return r"^[+-]?[1-9]\d{0,2}" + f"[{marks}]" + r"\d{3}$"
+
+
+def is_blank(cell: object) -> bool:
     """Say whether a cell holds nothing: no text, None, or pandas' missing values."""
     if isinstance(cell, str):
         return not cell.strip()
@@ -31,7 +34,7 @@ def gist(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".") or name
 
 
-def number_of(cell: Any) -> float:
+def number_of(cell: object) -> float:
     """Return the number in a cell, as typed: 0.5, 0,5, 50%, 1/2. It is NaN if there is none."""
     text = str(cell).strip().replace("\u2212", "-").replace(",", ".").removeprefix("'")
     try:
@@ -43,12 +46,12 @@ def number_of(cell: Any) -> float:
         return math.nan
 
 
-def flag_of(cell: Any) -> bool | None:
+def flag_of(cell: object) -> bool | None:
     """Return what a cell says: yes or no, where an empty one is no. None if it says neither."""
     return False if is_blank(cell) else _FLAGS.get(str(cell).strip().lower())
 
 
-def number_or_flag(cell: Any) -> float:
+def number_or_flag(cell: object) -> float:
     """Return the number in a cell, where yes is 1 and no is 0."""
     flag = flag_of(cell)
     return number_of(cell) if flag is None else float(flag)

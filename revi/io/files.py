@@ -10,9 +10,11 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from revi.outcomes.names import FORMULA_STARTS
+
+Table: TypeAlias = dict[str, Any]  # Columns by header: lists of names, and arrays of numbers.
 
 
 @contextlib.contextmanager
@@ -40,7 +42,7 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
         draft.write_text(text, encoding="utf-8", newline="")
 
 
-def as_text(cell: Any) -> Any:
+def as_text(cell: object) -> object:
     """Return a cell that a spreadsheet will not run. Our readers take the apostrophe off."""
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 

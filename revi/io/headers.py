@@ -1,10 +1,12 @@
-"""Which column of a table has which role. A header that may mean one is never guessed at."""
+"""Which column of a table has which role: the one that `columns=` names, or a plain header."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from revi.io.options import Choice
 
 NUMERIC = {"probability", "reward", "count", "lower", "upper", "distance"}
 NAMING = ("state", "action", "next_state")  # These may take several columns.
@@ -31,20 +33,23 @@ _SPELLINGS = {
     "arrival_reward": "",
     "listed": "",
 }
-_ROLE_OF = {
-    word + plural: role
-    for role, others in _SPELLINGS.items()
-    for word in [role.replace("_", ""), *others.split()]
-    for plural in (("", "s") if len(word) > 4 else ("",))  # "as" and "ps" are no plurals.
-}
-# Headers that mean a role for some people, and something else for others.
-_MAY_MEAN = {
-    "count": "n num number freq freqs frequency frequencies w weight weights times visits "
-    "nvisits nobs ntimes cnt occurrences multiplicity",
-    "reward": "cost costs penalty penalties",
-}
-# The last words of headers that count or identify rows. In a short table they hold only 0 and 1.
-_COUNTERS = "id idx index episode ep step timestep t time run trial seed row no num number unnamed"
+_SHORTEST_WITH_PLURAL = 5  # Letters. "as" and "ps" are no plurals.
+_HEADERS_SHOWN = 20
+
+Chosen = dict[str, list[Hashable]]  # The headers that the user gave for each role: maybe none.
+
+
+def _roles_by_spelling() -> dict[str, str]:
+    roles = {}
+    for role, others in _SPELLINGS.items():
+        for word in [role.replace("_", ""), *others.split()]:
+            roles[word] = role
+            if len(word) >= _SHORTEST_WITH_PLURAL:
+                roles[word + "s"] = role
+    return roles
+
+
+_ROLE_OF = _roles_by_spelling()
 
 
 class Layout(NamedTuple):
@@ -63,20 +68,37 @@ class Layout(NamedTuple):
 class Roles(NamedTuple):
     """The places of a table's columns."""
 
+    layout: Layout
     places: dict[str, list[int]]
-    ignored: list[int]
-    may_mark_ends: list[int]  # Those of `ignored` that must not hold true and false.
+    chosen: set[str]  # The roles that `columns=` settles, if only by giving them no column.
+    unexplained: list[int]  # The columns that have no role, and that `columns=` does not name.
+
+    @property
+    def used(self) -> list[int]:
+        """The columns that have a role."""
+        return [place for some in self.places.values() for place in some]
+
+    def is_open(self, role: str) -> bool:
+        """Say whether the table could have this role, and nothing has settled it."""
+        return role in self.layout.roles and role not in self.places and role not in self.chosen
 
 
-Chosen = dict[str, list[Any]]  # The headers that the user gave for each role: maybe none.
-
-
-def bare(header: Any) -> str:
+def bare(header: Hashable) -> str:
     """Return a header without its case, spacing and unit."""
     return re.sub(r"\(.*\)$|[\W_]", "", str(header).strip().lower().replace("'", "prime"))
 
 
-def checked_choice(columns: Mapping[str, Any] | None, layout: Layout) -> Chosen:
+def words_of(header: Hashable) -> list[str]:
+    """Return the words of a header in lower case: two for `step_cost`, and for `StepCost`."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(header))]
+
+
+def role_of(header: Hashable) -> str | None:
+    """Return the role that a header plainly means, if any."""
+    return _ROLE_OF.get(bare(header))
+
+
+def checked_choice(columns: Choice | None, layout: Layout) -> Chosen:
     """Return the argument `columns=`, with a list for each role."""
     if columns is not None and not isinstance(columns, Mapping):
         raise TypeError(f"columns must be a dict such as {{'state': 'before'}}, not {columns!r}.")
@@ -84,8 +106,10 @@ def checked_choice(columns: Mapping[str, Any] | None, layout: Layout) -> Chosen:
     for role, given in (columns or {}).items():
         if given is None:
             chosen[role] = []
+        elif isinstance(given, list | tuple):
+            chosen[role] = list(given)
         else:
-            chosen[role] = list(given) if isinstance(given, list | tuple) else [given]
+            chosen[role] = [given]
         # To say that no column has a role is always right.
         if chosen[role] and role not in layout.roles + layout.shares:
             raise ValueError(
@@ -105,7 +129,7 @@ def roles_found(headers: Sequence[str], layout: Layout, chosen: Chosen) -> int:
     return len(found.intersection(layout.required))
 
 
-def assign(headers: Sequence[Any], layout: Layout, chosen: Chosen, table: str) -> Roles:
+def assign(headers: Sequence[Hashable], layout: Layout, chosen: Chosen, table: str) -> Roles:
     """Return each role's columns. `table` is what errors call the source."""
     named = {
         role: [_place_of(header, headers, role, table) for header in given]
@@ -123,57 +147,48 @@ def assign(headers: Sequence[Any], layout: Layout, chosen: Chosen, table: str) -
             places[role] = found
     _check_required(places, headers, layout, table)
 
-    used = {place for some in places.values() for place in some}
-    ignored = [place for place in range(len(headers)) if place not in used]
-    unexplained = [place for place in ignored if place not in taken]
-    for place in unexplained:
-        _refuse_doubtful(headers[place], layout, places, chosen, table)
-    ends_are_settled = {"terminated", "done"} & (places.keys() | named.keys())
-    if "terminated" not in layout.roles or ends_are_settled:
-        return Roles(places, ignored, may_mark_ends=[])
-    unknown = [place for place in unexplained if bare(headers[place]) not in _ROLE_OF]
-    return Roles(places, ignored, may_mark_ends=unknown)
+    explained = taken.union(*places.values())
+    unexplained = [place for place in range(len(headers)) if place not in explained]
+    return Roles(layout, places, set(named), unexplained)
 
 
-def is_counter(header: Any) -> bool:
-    """Say whether a column counts or identifies rows."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", str(header))
-    return not words or words[-1].lower().removesuffix("s") in _COUNTERS.split()
-
-
-def remedy(role: str, header: Any) -> str:
+def remedy(role: str, header: Hashable) -> str:
     """Return how to give a role to a column, or to none, in Python and on the command line."""
-    return f"columns={{{role!r}: {header!r}}} (--column {role}={'' if header is None else header})"
+    name = "" if header is None else header
+    return f"columns={{{role!r}: {header!r}}} (--column {role}={name})"
 
 
-def _place_of(wanted: Any, headers: Sequence[Any], role: str, table: str) -> int:
-    exact = [place for place, header in enumerate(headers) if header == wanted]
-    places = exact or [
-        place for place, header in enumerate(headers) if bare(header) == bare(wanted)
-    ]
+def _place_of(wanted: Hashable, headers: Sequence[Hashable], role: str, table: str) -> int:
+    places = [place for place, header in enumerate(headers) if header == wanted]
+    if not places:
+        places = [place for place, header in enumerate(headers) if bare(header) == bare(wanted)]
     if len(places) != 1:
+        advice = "Rename all but one." if places else "Choose one of those."
         raise ValueError(
             f"columns gives {role} the column {wanted!r}. {table} has {len(places) or 'none'} of "
-            f"that name, among {_shown(headers)}."
+            f"that name, among {_shown(headers)}. {advice}"
         )
     return places[0]
 
 
-def _by_spelling(role: str, headers: Sequence[Any], taken: set[int], table: str) -> list[int]:
+def _by_spelling(role: str, headers: Sequence[Hashable], taken: set[int], table: str) -> list[int]:
     """Return the column whose header means the role. Its own name outranks another spelling."""
-    words = {place: bare(header) for place, header in enumerate(headers) if place not in taken}
-    places = [place for place, word in words.items() if word == bare(role)]
-    places = places or [place for place, word in words.items() if _ROLE_OF.get(word) == role]
+    free = [place for place in range(len(headers)) if place not in taken]
+    places = [place for place in free if bare(headers[place]) == bare(role)]
+    if not places:
+        places = [place for place in free if role_of(headers[place]) == role]
     if len(places) > 1:
-        raise ValueError(
-            f"{table} has {len(places)} columns for {role}: {[headers[p] for p in places]}. "
-            f"Keep one, or choose with {remedy(role, headers[places[0]])}."
-        )
+        rivals = [headers[place] for place in places]
+        if len(set(rivals)) < len(rivals):
+            advice = "Remove or rename all but one."
+        else:
+            advice = f"Keep one, or choose with {remedy(role, rivals[0])}."
+        raise ValueError(f"{table} has {len(places)} columns for {role}: {rivals}. {advice}")
     return places
 
 
 def _check_required(
-    places: dict[str, list[int]], headers: Sequence[Any], layout: Layout, table: str
+    places: dict[str, list[int]], headers: Sequence[Hashable], layout: Layout, table: str
 ) -> None:
     missing = [role for role in layout.required if role not in places]
     if missing:
@@ -191,23 +206,5 @@ def _check_required(
         )
 
 
-def _refuse_doubtful(
-    header: Any, layout: Layout, places: dict[str, list[int]], chosen: Chosen, table: str
-) -> None:
-    word = bare(header)
-    is_count_open = "count" in layout.optional and "count" not in places.keys() | chosen.keys()
-    if is_count_open and word in _MAY_MEAN["count"].split():
-        raise ValueError(
-            f"{table} has a column {header!r}, which may say how often each row happened. If so, "
-            f"pass {remedy('count', header)}, and if not, {remedy('count', None)}."
-        )
-    is_reward_open = "reward" in layout.required and not chosen.keys() & {"reward", "cost"}
-    if is_reward_open and word in _MAY_MEAN["reward"].split():
-        raise ValueError(
-            f"{table} has a column {header!r} beside its rewards. Subtract it from them, or ignore "
-            f"it by naming the rewards' column, as in {remedy('reward', 'reward')}."
-        )
-
-
-def _shown(headers: Sequence[Any]) -> str:
-    return ", ".join(str(header)[:40] for header in headers[:20]) or "none"
+def _shown(headers: Sequence[Hashable]) -> str:
+    return ", ".join(str(header)[:40] for header in headers[:_HEADERS_SHOWN]) or "none"

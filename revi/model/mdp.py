@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from typing import Any
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.array_types import Bools, Floats, Ints
-from revi.io import arrays, gymnasium
+from revi.io import arrays, export, files, gymnasium
+from revi.io.options import Choice, NameList, Source, TableOptions
+from revi.outcomes.arguments import ByState, Start, States
+from revi.outcomes.names import Name
 from revi.outcomes.validation import Outcomes
+
+if TYPE_CHECKING:
+    from gymnasium import Env
 
 
 class MDP:
@@ -32,14 +40,14 @@ class MDP:
     @classmethod
     def from_arrays(
         cls,
-        P: Any,
-        R: Any,
+        P: arrays.Matrix,
+        R: arrays.Matrix,
         *,
         discount: float,
-        terminal: ArrayLike | None = None,
-        initial: ArrayLike | None = None,
+        terminal: States | None = None,
+        initial: Start | None = None,
         available: ArrayLike | None = None,
-        arrival: Any = None,
+        arrival: ByState | None = None,
         action_axis: int = 1,
     ) -> MDP:
         """Build a model from transition probabilities and rewards.
@@ -53,9 +61,9 @@ class MDP:
             The last form puts rewards on transitions. The second is earned on leaving a state.
         discount : float
             From 0 to 1.
-        terminal : array_like of int, optional
+        terminal : states, or array_like of bool, shape (S,), optional
             States where the episode is over. Their rows are ignored.
-        initial : array_like, shape (S,), optional
+        initial : a state, a dict or Series by state, or array_like, shape (S,), optional
             Where episodes start. By default, uniform over the states that are not terminal.
         available : array_like of bool, shape (S, A), optional
             The actions that each state offers. The other rows are ignored.
@@ -85,11 +93,11 @@ class MDP:
     @classmethod
     def from_gymnasium(
         cls,
-        env_or_id: Any,
+        env_or_id: Env | str,
         *,
         discount: float,
-        initial: ArrayLike | None = None,
-        arrival: Any = None,
+        initial: Start | None = None,
+        arrival: ByState | None = None,
         **options: Any,
     ) -> MDP:
         """Build a model from a Gymnasium environment's transition table.
@@ -105,16 +113,16 @@ class MDP:
     @classmethod
     def from_table(
         cls,
-        source: Any,
+        source: Source,
         *,
         discount: float,
-        terminal: Any = None,
-        initial: Any = None,
-        arrival: Any = None,
-        columns: Mapping[str, Any] | None = None,
-        states: Any = None,
-        actions: Any = None,
-        model: Any = None,
+        terminal: States | None = None,
+        initial: Start | None = None,
+        arrival: ByState | None = None,
+        columns: Choice | None = None,
+        states: NameList | None = None,
+        actions: NameList | None = None,
+        model: Name | None = None,
         encoding: str = "utf-8",
         keep_case: bool = False,
     ) -> MDP:
@@ -127,10 +135,10 @@ class MDP:
         Parameters
         ----------
         source : path, DataFrame or dict of columns
-        terminal : list of names, optional
+        terminal : list of names, or `(S,)` booleans, optional
             States where the episode is over.
         initial : optional
-            A state's name, a dict of probabilities by name, or `(S,)` probabilities.
+            A state's name, a dict or Series of probabilities by name, or `(S,)` probabilities.
         arrival : optional
             Rewards for entering a state, on top of the others: a dict by name, or `(S,)`.
         columns : dict, optional
@@ -152,36 +160,33 @@ class MDP:
         >>> MDP.from_table(table, discount=0.9, terminal=["broken"]).state_names
         ('broken', 'new')
         """
-        from revi.io.tables import read_table
+        from revi.io.tables import read_table  # Late, since Arrow is slow to import.
 
-        return cls(
-            read_table(
-                source,
-                discount=discount,
-                terminal=terminal,
-                initial=initial,
-                arrival=arrival,
-                model=model,
-                states=states,
-                actions=actions,
-                columns=columns,
-                encoding=encoding,
-                keep_case=keep_case,
-            )
+        options = TableOptions(
+            discount=discount,
+            terminal=terminal,
+            initial=initial,
+            arrival=arrival,
+            columns=columns,
+            states=states,
+            actions=actions,
+            encoding=encoding,
+            keep_case=keep_case,
         )
+        return cls(read_table(source, options, model))
 
     @classmethod
     def from_transitions(
         cls,
-        source: Any,
+        source: Source,
         *,
         discount: float,
-        terminal: Any = None,
-        initial: Any = None,
-        arrival: Any = None,
-        columns: Mapping[str, Any] | None = None,
-        states: Any = None,
-        actions: Any = None,
+        terminal: States | None = None,
+        initial: Start | None = None,
+        arrival: ByState | None = None,
+        columns: Choice | None = None,
+        states: NameList | None = None,
+        actions: NameList | None = None,
         rewards: str = "mean",
         unexplored: str | None = None,
         encoding: str = "utf-8",
@@ -206,35 +211,29 @@ class MDP:
         source, terminal, initial, arrival, columns, encoding, keep_case
             As in `from_table`.
         """
-        from revi.io.logs import read_log
+        from revi.io.logs import read_log  # Late, since Arrow is slow to import.
 
-        return cls(
-            read_log(
-                source,
-                discount=discount,
-                terminal=terminal,
-                initial=initial,
-                arrival=arrival,
-                rewards=rewards,
-                unexplored=unexplored,
-                states=states,
-                actions=actions,
-                columns=columns,
-                encoding=encoding,
-                keep_case=keep_case,
-            )
+        options = TableOptions(
+            discount=discount,
+            terminal=terminal,
+            initial=initial,
+            arrival=arrival,
+            columns=columns,
+            states=states,
+            actions=actions,
+            encoding=encoding,
+            keep_case=keep_case,
         )
+        return cls(read_log(source, options, rewards, unexplored))
 
-    def to_table(self, path: Any = None) -> dict[str, Any]:
+    def to_table(self, path: str | os.PathLike[str] | None = None) -> files.Table:
         """Return the columns that `from_table` reads, and save them if a path is given.
 
         A path that ends in `.tsv` gets tabs, and any other commas.
         """
-        from revi.io.tables import write_table
+        return export.write_table(self.outcomes, path)
 
-        return write_table(self.outcomes, path)
-
-    def to_arrays(self) -> tuple[Any, Floats]:
+    def to_arrays(self) -> tuple[sp.csr_array, Floats]:
         """Return `(P, R)`: sparse `(S * A, S)` probabilities and `(S, A)` expected rewards.
 
         Where outcomes end the episode, one absorbing state is added last. A terminal state is
@@ -299,12 +298,13 @@ class MDP:
         return None if counts is None else _read_only(counts)
 
     def __repr__(self) -> str:
-        sizes = {"state": self.n_states, "action": self.n_actions, "outcome": self.n_outcomes}
-        parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items()]
-        return f"MDP({', '.join(parts)}, discount={self.discount})"
+        states = _counted(self.n_states, "state")
+        actions = _counted(self.n_actions, "action")
+        outcomes = _counted(self.n_outcomes, "outcome")
+        return f"MDP({states}, {actions}, {outcomes}, discount={self.discount})"
 
 
-def checked_model(mdp: Any) -> MDP:
+def checked_model(mdp: object) -> MDP:
     """Return `mdp`, which must be a model."""
     if not isinstance(mdp, MDP):
         raise TypeError(
@@ -314,7 +314,11 @@ def checked_model(mdp: Any) -> MDP:
     return mdp
 
 
-def _read_only(array: Any) -> Any:
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view

@@ -57,7 +57,7 @@ def terminal_by_name_or_number(terminal: States | None, names: Names) -> Bools:
     if NOT_FOUND in places_among(names.states, given.flat):
         return terminal_mask(given, numbered)
     by_name = terminal_mask(given, names)
-    are_numbers = np.isin(given, numbered.states).all()
+    are_numbers = np.isin(given, np.arange(len(names.states))).all()
     if are_numbers and not np.array_equal(by_name, terminal_mask(given, numbered)):
         raise ValueError(
             f"terminal is {given.tolist()}, which means some states as numbers and others as "

@@ -76,8 +76,9 @@ class Outcomes:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A worker may be handed read-only arrays, which to a kernel are another type.
-        parts: list[Any] = [for_kernel(part) if np.ndim(part) else part for part in state["table"]]
-        vars(self).update(state, table=Table(*parts))
+        table = state["table"]
+        arrays = {name: for_kernel(part) for name, part in table._asdict().items() if np.ndim(part)}
+        vars(self).update(state, table=table._replace(**arrays))
 
 
 def validate(

@@ -83,12 +83,15 @@ def test_columns_that_cannot_mark_ends_are_ignored(source):
 
 def test_an_end_that_is_a_time_says_how_to_ignore_it(source):
     table = source(f"{LOG},end", "A,go,1,A,17")
-    with pytest.raises(ValueError, match="'end' means something else.*'done': None"):
+    with pytest.raises(ValueError, match="end is .?17.*'end' means something else.*'done': None"):
         log(table)
     assert values(log(table, columns={"done": None})) == [10]
 
 
-@pytest.mark.parametrize("header", ["n", "freq", "Weight"])
+@pytest.mark.parametrize(
+    "header",
+    ["n", "freq", "Weight", "size", "total", "wt", "nn", "num_samples", "Count of state", "0"],
+)
 def test_a_column_that_may_be_a_count_must_be_explained(source, header):
     table = source(f"{LOG},{header}", "A,go,1,A,99", "A,go,-99,A,1")
     with pytest.raises(ValueError, match=f"'{header}'.*columns="):
@@ -97,9 +100,56 @@ def test_a_column_that_may_be_a_count_must_be_explained(source, header):
     assert values(log(table, columns={"count": None})) == [-490]
 
 
-def test_a_cost_beside_the_reward_must_be_explained(source):
-    table = source(f"{MODEL},cost", "A,go,A,1,1,5")
-    with pytest.raises(ValueError, match="'cost'.*columns="):
+def test_a_word_for_an_amount_of_something_else_is_no_count(source):
+    table = source(f"{LOG},episode_number,total_reward,Unnamed: 0", "A,go,1,A,7,7,7")
+    assert values(log(table)) == [10]
+
+
+def test_a_row_that_never_happened_adds_nothing(source):
+    mdp = log(source(f"{LOG},count", "A,go,1,A,3", "A,stay,9,B,0", "B,go,9,A,0"))
+    assert (mdp.state_names, mdp.counts.tolist()) == (("A",), [[3]])
+    with pytest.raises(ValueError, match="count is 0.*every other"):
+        log(source(f"{LOG},count", "A,go,1,A,0"))
+
+
+@pytest.mark.parametrize(
+    "header", ["next_truncated", "infos/TimeLimit.truncated", "was_truncated", "time_limit_reached"]
+)
+def test_what_may_be_a_time_limit_must_be_explained(source, header):
+    table = source(f"{LOG},done,{header}", "A,go,1,A,True,True")
+    with pytest.raises(ValueError, match="time limit.*'truncated': "):
+        log(table)
+    assert values(log(table, columns={"truncated": header})) == [10]
+    assert values(log(table, columns={"truncated": None})) == [1]
+    assert values(log(source(f"{LOG},terminated,{header}", "A,go,1,A,True,True"))) == [1]
+
+
+@pytest.mark.parametrize(
+    ("headers", "first", "last", "message", "settled"),
+    [
+        ("done,info", "0,{}", "1,{'TimeLimit.truncated': True}", "truncation", {"truncated": None}),
+        ("done,next_done", "0,0", "0,1", "'next_done' beside", {"done": "next_done"}),
+        ("not_done", "True", "False", "inverted", {"terminated": None}),
+        ("masks", "1", "0", "inverted", {"terminated": None}),
+        ("discount", "0.99", "0", "inverted", {"terminated": None}),
+        ("next_step_type", "MID", "LAST", "last steps", {"terminated": None}),
+        ("initial", "1", "1", "only a model.*initial=", {"initial": None}),
+        ("arrival_reward", "3", "3", "only a model.*arrival=", {"arrival_reward": None}),
+    ],
+)
+def test_a_column_that_would_change_a_log_is_not_dropped(
+    source, headers, first, last, message, settled
+):
+    table = source(f"{LOG},{headers}", f"A,go,1,A,{first}", f"A,go,1,A,{last}")
+    with pytest.raises(ValueError, match=message):
+        log(table)
+    assert log(table, columns=settled).n_states == 1
+
+
+@pytest.mark.parametrize("header", ["cost", "step_cost", "ActionCost", "cost_usd"])
+def test_a_cost_beside_the_reward_must_be_explained(source, header):
+    table = source(f"{MODEL},{header}", "A,go,A,1,1,5")
+    with pytest.raises(ValueError, match=f"'{header}'.*columns="):
         revi.MDP.from_table(table, discount=0.9)
     assert values(revi.MDP.from_table(table, discount=0.9, columns={"reward": "reward"})) == [10]
 
@@ -139,7 +189,8 @@ def steps(states, actions):
         ([0, 0], [0, 2], "actions skip 1"),
         ([1, 2], [0, 1], "states start at 1.*states="),
         ([0, 2], [0, 1], "states skip 1"),
-        ([-1, 0], [0, 1], "states start at -1"),
+        ([-1, 0], [0, 1], r"states start at -1.*states=\[\*range\(1\), -1\]"),
+        ([0, 0], [-1, 1], 'cannot be indices, so pass actions="seen"'),
     ],
 )
 def test_labels_that_would_shift_need_their_list(states, actions, message):
@@ -147,6 +198,45 @@ def test_labels_that_would_shift_need_their_list(states, actions, message):
         log(steps(states, actions))
     named = log(steps(states, actions), states="seen", actions="seen")
     assert named.action_names == tuple(actions)
+
+
+@pytest.mark.parametrize("marker", ["NA", "end"])
+def test_a_marker_among_numbers_does_not_hide_a_shift(marker):
+    table = steps([0, 2], [0, 1]) | {"next_state": [2, marker], "done": [False, True]}
+    with pytest.raises(ValueError, match=rf"skip 1.*states=\[\*range\(3\), '{marker}'\]"):
+        log(table)
+    assert log(table, states=[*range(3), marker], unexplored="worst").terminal.tolist() == [3]
+
+
+@pytest.mark.parametrize("missing", ["NA", "nan", "#N/A"])
+@pytest.mark.parametrize("role", ["state", "action", "next_state"])
+def test_a_missing_number_in_a_log_is_no_name(role, missing):
+    with pytest.raises(ValueError, match=f"row 1, {role} is '{missing}'.*missing value"):
+        log(steps([0, 0], [0, 0]) | {role: [0, missing]}, states="seen")
+    assert log(steps(["EU", missing], [0, 0])).n_states == 2
+    assert log(steps([0, missing], [0, 0]), states=[0, missing]).n_states == 2
+
+
+def test_a_column_may_wrap_each_cell_in_an_array():
+    table = steps([0, 1], [0, 1]) | {"done": [False, True]}
+    upright = {name: np.array(column)[:, None] for name, column in table.items()}
+    for wrapped in (upright, {name: list(column) for name, column in upright.items()}):
+        assert (log(wrapped).state_names, values(log(wrapped))) == ((0, 1), [0, 1])
+
+
+def test_errors_say_what_would_work(tmp_path):
+    with pytest.raises(ValueError, match=r"row 0, state is \(0, .*env.reset"):
+        log(steps([(0, {"prob": 1}), 1], [0, 0]))
+    (tmp_path / "log.csv").write_text(f"{LOG},reward\nA,go,1,A,2\n")
+    with pytest.raises(ValueError, match="Remove or rename all but one"):
+        log(tmp_path / "log.csv")
+
+
+def test_tuple_names_keep_their_order_through_a_file(tmp_path):
+    mdp = log(steps([(2, 0), (10, 0)], [0, 1]))
+    mdp.to_table(tmp_path / "model.csv")
+    again = revi.MDP.from_table(tmp_path / "model.csv", discount=0.9)
+    assert again.state_names == tuple(map(str, mdp.state_names)) == ("(10, 0)", "(2, 0)")
 
 
 def test_listed_names_keep_their_order():

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import revi
 from revi.cli import options
+from revi.cli.options import Settings
 from revi.console import plain_errors
+
+if TYPE_CHECKING:
+    from revi.solution import Solution
+
+_LARGEST_RADIUS = 0.5  # Of a trade-off, by default.
+_RADIUS_STEPS = 10
 
 
 class _Commands(click.Group):
@@ -31,20 +37,20 @@ def main() -> None:
     """
 
 
-def _load(given: dict[str, Any], may_simulate: bool = False) -> tuple[Any, Any]:
-    options.check_outputs(given)
-    model = options.load_model(given, may_simulate)
-    return model, options.make_ball(given, model)
-
-
 @main.command()
 @options.shared
 @options.tol
 @options.confidence
 @options.plot
-def solve(tol: float | None, **given: Any) -> None:
+def solve(tol: float | None, confidence: float, plot: str | None, **shared: Any) -> None:
     """Find the best policy against the worst model in the ball."""
-    _show(revi.solve(*_load(given), tol=tol), given)
+    from revi.cli import inputs, output
+
+    settings = Settings(**shared)
+    output.check_paths(settings, plot)
+    mdp = inputs.load_mdp(settings)
+    ball = inputs.make_ball(settings, mdp)
+    _show(revi.solve(mdp, ball, tol=tol), settings, confidence, plot)
 
 
 @main.command()
@@ -58,13 +64,23 @@ def solve(tol: float | None, **given: Any) -> None:
 @options.confidence
 @options.plot
 def learn(
-    samples: Any, iterations: int | None, seed: int | None, tol: float | None, **given: Any
+    samples: int,  # Click reads it as a float, so that 1e6 works.
+    iterations: int | None,
+    seed: int | None,
+    tol: float | None,
+    confidence: float,
+    plot: str | None,
+    **shared: Any,
 ) -> None:
     """Run REVI: sample MODEL, and solve the estimate."""
-    model, ball = _load(given, may_simulate=True)
-    _show(
-        revi.learn(model, ball, n_samples=samples, iterations=iterations, tol=tol, seed=seed), given
-    )
+    from revi.cli import inputs, output
+
+    settings = Settings(**shared)
+    output.check_paths(settings, plot)
+    model = inputs.load_mdp_or_simulator(settings)
+    ball = inputs.make_ball(settings, model)
+    solution = revi.learn(model, ball, n_samples=samples, iterations=iterations, tol=tol, seed=seed)
+    _show(solution, settings, confidence, plot)
 
 
 @main.command()
@@ -78,12 +94,19 @@ def learn(
 @options.tol
 @options.confidence
 @options.plot
-def evaluate(tol: float | None, **given: Any) -> None:
+def evaluate(
+    policy: str, tol: float | None, confidence: float, plot: str | None, **shared: Any
+) -> None:
     """Find a policy's worst case over the ball."""
+    from revi.cli import inputs, output
     from revi.io.companions import read_policy
 
-    mdp, ball = _load(given)
-    _show(revi.evaluate(mdp, read_policy(given["policy"], mdp.outcomes), ball, tol=tol), given)
+    settings = Settings(**shared)
+    output.check_paths(settings, plot, policy)
+    mdp = inputs.load_mdp(settings)
+    ball = inputs.make_ball(settings, mdp)
+    solution = revi.evaluate(mdp, read_policy(policy, mdp.outcomes), ball, tol=tol)
+    _show(solution, settings, confidence, plot)
 
 
 @main.command()
@@ -93,33 +116,23 @@ def evaluate(tol: float | None, **given: Any) -> None:
 )
 @options.tol
 @options.plot
-def tradeoff(radii: str | None, tol: float | None, **given: Any) -> None:
+def tradeoff(radii: str | None, tol: float | None, plot: str | None, **shared: Any) -> None:
     """Show what robustness gives up on MODEL and gains in the worst case, over a range of radii."""
-    from revi.cli.reports import Report, emit
+    from revi.cli import inputs, output, reports
 
-    if given["kind"] == "none":
+    settings = Settings(**shared)
+    if settings.kind == "none":
         raise ValueError("A trade-off needs a ball. Choose one with --set.")
-    given["radius"] = largest = 0.5 if given["radius"] is None else given["radius"]
-    mdp, ball = _load(given)
-    try:
-        sizes = [float(size) for size in radii.split(",")] if radii else None
-    except ValueError:
-        raise ValueError(
-            f"--radii is {radii!r}. It must be numbers between commas, such as 0,0.1,0.2."
-        ) from None
-    steps = [round(ball.point + (largest - ball.point) * step / 10, 12) for step in range(11)]
-    columns = revi.tradeoff(mdp, ball, sizes or steps, tol=tol)
-    name = str(ball).replace(f"({ball.radius:.12g}", "(radius", 1)
-    if given["plot"]:
-        figure, (ax,) = _figure(1)
-        revi.plots.tradeoff(columns, ax).set_title(revi.plots.plain(name))
-        revi.plots.save(figure, given["plot"])
-    heading = [
-        f"{mdp}, with {name}",
-        "Start values of each radius's robust policy and of the plain one, on the model and in "
-        "the worst case",
-    ]
-    emit(Report(heading, columns, {"ball": name, **columns}), given["style"], given["output"])
+    largest = _LARGEST_RADIUS if settings.radius is None else settings.radius
+    output.check_paths(settings, plot)
+    mdp = inputs.load_mdp(settings)
+    ball = inputs.make_ball(settings._replace(radius=largest), mdp)
+    assert ball is not None
+    sizes = _typed_radii(radii) if radii else _even_radii(ball.point, largest)
+    report = reports.of_tradeoff(mdp, ball, revi.tradeoff(mdp, ball, sizes, tol=tol))
+    if plot:
+        output.plot_tradeoff(report, plot)
+    output.emit(report, settings)
 
 
 @main.command()
@@ -132,65 +145,38 @@ def tradeoff(radii: str | None, tol: float | None, **given: Any) -> None:
     "--pilot", type=int, default=2000, show_default=True, help="Draws for each pair of a simulator."
 )
 @options.seed
-def plan(epsilon: float, delta: float, pilot: int, seed: int | None, **given: Any) -> None:
+def plan(epsilon: float, delta: float, pilot: int, seed: int | None, **shared: Any) -> None:
     """Find how many samples for each state and action are enough."""
-    from revi.cli.reports import Report, emit
-    from theory.bounds import samples_for_model
+    from revi.cli import inputs, output, reports
 
-    model, ball = _load(given, may_simulate=True)
+    settings = Settings(**shared)
+    output.check_paths(settings)
+    model = inputs.load_mdp_or_simulator(settings)
+    ball = inputs.make_ball(settings, model)
     mdp = revi.estimate(model, pilot, seed=seed) if isinstance(model, revi.Simulator) else model
-    enough = revi.plan_samples(mdp, ball, epsilon=epsilon, delta=delta, seed=seed)
-    name = str(ball or "no ball")
-    heading = [
-        f"{mdp}, with {name}",
-        f"Samples for each pair, for an error of at most {epsilon:g} with probability "
-        f"{1 - delta:g}",
-    ]
-    heading += (
-        []
-        if mdp.counts is None
-        else [f"The plan takes this estimate as true. {revi.coverage(mdp)}"]
-    )
+    samples = revi.plan_samples(mdp, ball, epsilon=epsilon, delta=delta, seed=seed)
+    output.emit(reports.of_plan(mdp, ball, epsilon, delta, samples), settings)
+
+
+def _show(solution: Solution, settings: Settings, confidence: float, plot: str | None) -> None:
+    from revi.cli import output, reports
+
+    is_sampled = solution.model.counts is not None
+    interval = solution.interval(confidence) if is_sampled else None
+    if plot:
+        output.plot_solution(solution, interval, plot)
+    output.emit(reports.of_solution(solution, interval, confidence), settings)
+
+
+def _typed_radii(radii: str) -> list[float]:
     try:
-        log_n, note = samples_for_model(mdp, ball, epsilon=epsilon, delta=delta)
-        exponent = log_n / math.log(10)
-        theorem = f"{10 ** (exponent % 1):.2f}e+{math.floor(exponent):02}"
-    except ValueError as error:
-        exponent, theorem, note = None, "none", f"No theorem applies. {error}"
-    fields = {
-        "ball": name,
-        "epsilon": epsilon,
-        "delta": delta,
-        "samples": enough,
-        "log10_theorem_samples": exponent,
-    }
-    emit(
-        Report([*heading, note], {"samples": [enough], "theorem_samples": [theorem]}, fields),
-        given["style"],
-        given["output"],
-    )
+        return [float(radius) for radius in radii.split(",")]
+    except ValueError:
+        raise ValueError(
+            f"--radii is {radii!r}. It must be numbers between commas, such as 0,0.1,0.2."
+        ) from None
 
 
-def _show(solution: Any, given: dict[str, Any]) -> None:
-    from revi.cli.reports import describe, emit
-
-    interval, notes, more = None, [], {}
-    if solution.model.counts is not None:
-        level, coverage = given["confidence"], revi.coverage(solution.model, given["confidence"])
-        interval = solution.interval(level)
-        more = {"confidence": level, "unseen_mass": coverage.unseen_mass.max()}
-        notes = [
-            f"low and high are a {100 * level:g}% interval for each true value.",
-            str(coverage),
-        ]
-    if given["plot"]:
-        figure, (top, bottom) = _figure(2)
-        revi.plots.values(solution, top, interval=interval)
-        revi.plots.policy(solution, bottom).set_title("")
-        revi.plots.save(figure, given["plot"])
-    emit(describe(solution, interval, notes, **more), given["style"], given["output"])
-
-
-def _figure(rows: int) -> tuple[Any, Any]:
-    figure = revi.plots.new_figure(7, 2 + 2.5 * rows)
-    return figure, figure.subplots(rows, squeeze=False)[:, 0]
+def _even_radii(first: float, last: float) -> list[float]:
+    radii = [first + (last - first) * step / _RADIUS_STEPS for step in range(_RADIUS_STEPS + 1)]
+    return [round(radius, 12) for radius in radii]  # So that 0.3 is not 0.30000000000000004.

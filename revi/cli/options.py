@@ -1,21 +1,47 @@
-"""The options that the commands share, and the model and the ball that they stand for."""
+"""The options that the commands share."""
 
 from __future__ import annotations
 
-import inspect
-import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-import revi
 from revi.balls import BUILT_IN
 
-_BALLS = {name.lower(): name for name in BUILT_IN}
-SETS = ["none", *_BALLS]
+BALLS = {name.lower(): name for name in BUILT_IN}  # Each class's name, by what --set calls it.
 _FILE = click.Path(dir_okay=False)
+
+
+class Settings(NamedTuple):
+    """The values of the `shared` options. One that was not given is None, False or empty."""
+
+    source: str
+    discount: float
+    kind: str
+    radius: float | None
+    support: str | None
+    rectangular: str | None
+    distance: str | None
+    log: bool
+    rewards: str | None
+    unexplored: str | None
+    column: tuple[str, ...]
+    arrival: tuple[str, ...]
+    terminal: tuple[str, ...]
+    initial: tuple[str, ...]
+    model: str | None
+    encoding: str
+    keep_case: bool
+    style: str | None
+    output: str | None
+
+    def refuse(self, options: list[str], where: str) -> None:
+        """Raise an error if any of these options was given."""
+        for option in options:
+            value = getattr(self, option)
+            if value is not None and value is not False and value != ():  # A radius may be 0.
+                raise ValueError(f"--{option} does not apply to {where}.")
 
 
 def _choice(*names: str) -> click.Choice[str]:
@@ -27,7 +53,9 @@ def shared(command: Callable[..., Any]) -> Callable[..., Any]:
     decorators = [
         click.argument("source", metavar="MODEL"),
         click.option("--discount", type=float, required=True, help="From 0 to 1."),
-        click.option("--set", "kind", type=_choice(*SETS), default="none", help="The ball."),
+        click.option(
+            "--set", "kind", type=_choice("none", *BALLS), default="none", help="The ball."
+        ),
         click.option("--radius", "--level", type=float, help="Its size. For cvar, its level."),
         click.option(
             "--support",
@@ -74,7 +102,10 @@ def shared(command: Callable[..., Any]) -> Callable[..., Any]:
             help="A state where episodes end. Repeat for more.",
         ),
         click.option(
-            "--initial", metavar="STATE", help="Where episodes start.  [default: anywhere]"
+            "--initial",
+            multiple=True,  # To refuse a second. Otherwise Click would keep only the last.
+            metavar="STATE",
+            help="Where episodes start.  [default: anywhere]",
         ),
         click.option(
             "--model", metavar="ID", help="Which model, where a column idoutcome numbers several."
@@ -106,135 +137,3 @@ confidence = click.option(
     show_default=True,
     help="Of the intervals, for a sampled model.",
 )
-
-
-def check_outputs(given: dict[str, Any]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    taken = {
-        Path(given[name]).resolve() for name in ("source", "policy", "distance") if given.get(name)
-    }
-    for name in ("output", "plot"):
-        if given.get(name):
-            path = Path(given[name]).resolve()
-            if path in taken:
-                raise ValueError(
-                    f"--{name} {given[name]} would replace another file of this command. Name a "
-                    "new one."
-                )
-            if not path.parent.is_dir():
-                raise ValueError(
-                    f"--{name} {given[name]} is in a folder that does not exist. Make it first."
-                )
-            taken.add(path)
-    if given.get("plot") and Path(given["plot"]).suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise ValueError(f"--plot {given['plot']} must end in .png, .pdf or .svg.")
-
-
-def load_model(given: dict[str, Any], may_simulate: bool = False) -> Any:
-    """Return the model, or a simulator for an environment that has no table."""
-    source = given["source"]
-    options = {"discount": given["discount"], "arrival": _arrival(given["arrival"])}
-    if not Path(source).exists() and re.fullmatch(r"[\w/:.-]+-v\d+", source):
-        from revi.io.gymnasium import make
-
-        env = make(source, {})
-        simulates = may_simulate and not hasattr(env.unwrapped, "P")
-        _refuse(
-            given,
-            [
-                "log",
-                "unexplored",
-                "column",
-                "terminal",
-                "initial",
-                "model",
-                *["rewards"] * (not simulates),
-            ],
-            "this Gymnasium environment",
-        )
-        if simulates:
-            return revi.Simulator.from_gymnasium(env, rewards=given["rewards"] or "mean", **options)
-        return revi.MDP.from_gymnasium(env, **options)
-    if not Path(source).exists():
-        raise ValueError(
-            f"There is no file {source}, and it is no Gymnasium id such as FrozenLake8x8-v1."
-        )
-    options |= {name: given[name] for name in ("terminal", "initial", "encoding", "keep_case")}
-    options["columns"] = _columns(given["column"])
-    if given["log"]:
-        _refuse(given, ["model"], "a log")
-        return revi.MDP.from_transitions(
-            source,
-            rewards=given["rewards"] or "mean",
-            unexplored=given["unexplored"],
-            states="seen",  # The command speaks in names, so no label is taken for an index.
-            actions="seen",
-            **options,
-        )
-    _refuse(given, ["rewards", "unexplored"], "a table of probabilities")
-    return revi.MDP.from_table(source, model=given["model"], **options)
-
-
-def _columns(settings: tuple[str, ...]) -> dict[str, list[str]]:
-    columns: dict[str, list[str]] = {}
-    for setting in settings:
-        role, equals, names = setting.partition("=")
-        if not equals:
-            raise ValueError(
-                f"--column is {setting!r}. It must be ROLE=NAME, such as state=before."
-            )
-        parts = names.split(",") if role in ("state", "action", "next_state") else [names]
-        columns.setdefault(role, []).extend(filter(None, parts))
-    return columns
-
-
-def _arrival(settings: tuple[str, ...]) -> dict[str, float] | None:
-    rewards = {}
-    for setting in settings:
-        state, _, reward = setting.rpartition("=")
-        try:
-            rewards[state] = float(reward)
-        except ValueError:
-            raise ValueError(
-                f"--arrival is {setting!r}. It must be STATE=REWARD, such as goal=1."
-            ) from None
-    return rewards or None
-
-
-def make_ball(given: dict[str, Any], model: Any) -> Any:
-    """Return the ball. Its class's signature says which options apply."""
-    kind, extras = given["kind"], ["support", "rectangular", "distance"]
-    if kind == "none":
-        _refuse(
-            given,
-            ["radius", *extras],
-            f"the non-robust problem. Choose a ball with --set {'|'.join(SETS[1:])}",
-        )
-        return None
-    ball = getattr(revi, _BALLS[kind])
-    accepted = inspect.signature(ball).parameters
-    _refuse(given, [name for name in extras if name not in accepted], f"--set {kind}")
-    reading = {name: given[name] for name in ("encoding", "keep_case")}
-    if given["radius"] is None and hasattr(ball, "from_table") and Path(given["source"]).exists():
-        columns = _columns(given["column"])
-        return ball.from_table(
-            given["source"], model, model=given["model"], columns=columns, **reading
-        )
-    for name in ("radius", *["distance"] * ("distance" in accepted)):
-        if given[name] is None:
-            raise ValueError(f"--set {kind} needs --{name}.")
-    options = {name: given[name] for name in extras if given[name]}
-    if "distance" in options:
-        from revi.io.companions import read_distance
-        from revi.outcomes.names import Names
-
-        options["distance"] = read_distance(
-            given["distance"], Names(model.state_names, model.action_names), given["encoding"]
-        )
-    return ball(given["radius"], **options)
-
-
-def _refuse(given: dict[str, Any], names: list[str], where: str) -> None:
-    for name in names:
-        if given[name] is not None and given[name] is not False and given[name] != ():
-            raise ValueError(f"--{name} does not apply to {where}.")

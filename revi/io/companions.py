@@ -44,7 +44,8 @@ def read_distance(source: Source, names: Names, encoding: str) -> FloatRows:
 def read_policy(path: str, outcomes: Outcomes) -> Policy:
     """Return the policy in a result of any format, or in a table of `state, action`."""
     data = Path(path).read_bytes()
-    is_json = data.lstrip(_BEFORE_JSON).startswith((b"{", b"["))
+    text = data.lstrip(_BEFORE_JSON).rstrip()
+    is_json = text.startswith(b"{") or (text.startswith(b"[") and text.endswith(b"]"))
     columns = Columns(_table_in_json(path, data) if is_json else path, _POLICY)
     names = outcomes.names
     state = columns.places("state", names.states)

@@ -165,3 +165,37 @@ def test_help_imports_nothing_heavy(package):
     )
     assert "Usage" in done.stdout
     assert "numpy" not in done.stderr
+
+
+def test_the_start_is_one_state_by_name(run):
+    lake = json.loads(run("solve FrozenLake-v1 --initial 14 --format json").stdout)
+    assert lake["start_value"] == lake["values"][14]
+    assert "given 2 times" in run("solve FrozenLake-v1 --initial 14 --initial 13").stderr
+
+    Path("grid.csv").write_text("x,y,action,reward,u,v\n0,0,go,1,0,0\n0,1,go,2,0,1\n")
+    grid = "grid.csv --log --column state=x,y --column next_state=u,v --initial 0,0 --format json"
+    assert run(f"solve {grid} -o best.json").exit_code == 0
+    again = json.loads(run(f"evaluate {grid} --policy best.json").stdout)
+    assert again["start_value"] == pytest.approx(10)
+
+
+def test_an_accent_matches_however_it_was_saved(run):
+    model = "state,action,next_state,probability,reward\n\u00e9,go,\u00e9,1,1\n"
+    Path("model.csv").write_text(model, encoding="utf-8")
+    Path("policy.csv").write_text("state,action\ne\u0301,go\n", encoding="utf-8")
+    assert run("evaluate model.csv --policy policy.csv").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"states": [', "is not valid JSON"),
+        ('{"states": [0]}', 'has no list "policy"'),
+        ("[0, 1]", 'has no list "states"'),
+        ('{"states": [0, 1], "policy": [0]}', '2 items in "states" and 1 in "policy"'),
+        ("state,action\n0,0\n", "gives no action for state 1"),
+    ],
+)
+def test_a_bad_policy_file_says_what_it_lacks(run, text, message):
+    Path("policy").write_text(text)
+    assert message in run("evaluate FrozenLake-v1 --policy policy").stderr

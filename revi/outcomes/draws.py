@@ -12,9 +12,11 @@ from revi.outcomes.listing import Listing
 from revi.outcomes.names import Names
 from revi.outcomes.validation import Outcomes, validate
 
+_ROUNDING = 1e-13  # A variance below this share of the mean square is left by cancellation.
+
 
 def tally(
-    draws: Listing, n_states: int, average: bool, variance: Any = 0.0
+    draws: Listing, n_states: int, average: bool, variance: Floats | float = 0.0
 ) -> tuple[Listing, Floats]:
     """Merge draws, which have counts in place of probabilities.
 
@@ -22,22 +24,25 @@ def tally(
     themselves, where they were merged before.
     """
     merged = draws.merged(n_states, average)
-    if not average or (merged.reward.size == draws.reward.size and not np.any(variance)):
+    each_is_one_reward = merged.reward.size == draws.reward.size and not np.any(variance)
+    if not average or each_is_one_reward:
         return merged, np.zeros(merged.reward.size)
-    scale = np.ptp(draws.reward) or 1.0
+    scale = np.ptp(draws.reward) or 1.0  # Squares of vast rewards would overflow.
     shift = draws.reward[0]  # Squares about a reward of the data cancel less than those about 0.
     squares = ((draws.reward - shift) / scale) ** 2 + variance / scale / scale
-    squares = draws._replace(reward=squares).merged(n_states, average).reward
-    excess = squares - ((merged.reward - shift) / scale) ** 2
+    mean_square = draws._replace(reward=squares).merged(n_states, average).reward
+    scaled_variance = mean_square - ((merged.reward - shift) / scale) ** 2
+    scaled_variance[scaled_variance <= _ROUNDING * mean_square] = 0.0
     with np.errstate(over="ignore"):
-        return merged, np.where(excess > 1e-13 * squares, excess, 0.0) * scale * scale
+        return merged, scaled_variance * scale * scale
 
 
 def to_outcomes(
     draws: Listing, variance: Floats, names: Names, origin: str, **options: Any
 ) -> Outcomes:
     """Return the model of tallied draws. `options` are those of `validate`."""
-    counts, widths = draws.by_pair(np.add, draws.probability), np.diff(draws.start)
+    counts = draws.by_pair(np.add, draws.probability)
+    widths = np.diff(draws.start)
     frequencies = draws.probability / np.repeat(counts, widths)
     outcomes = validate(draws._replace(probability=frequencies), names, **options)
     is_kept = np.diff(outcomes.table.start) > 0  # A terminal state's rows are gone.

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from revi.array_types import Bools, Floats, Ints, for_kernel
 from revi.kernels import grouping
 from revi.outcomes.names import Names
 
-MAX_PAIRS = 200_000_000
+MAX_PAIRS = 200_000_000  # Each takes a few numbers, even if it is not available.
 
 
 class Listing(NamedTuple):
@@ -37,23 +38,26 @@ class Listing(NamedTuple):
                 has_rewards=True,
             )
             grouping.group(entries, for_kernel(pair, np.int64), start.copy(), rows)
-            successor, probability, reward = rows[:, 0].astype(np.int32), rows[:, 1], rows[:, 2]
-        return cls(start, successor, probability, reward, True)
+            successor = rows[:, 0].astype(np.int32)
+            probability = rows[:, 1]
+            reward = rows[:, 2]
+        return cls(start, successor, probability, reward, on_transitions=True)
 
     def pairs(self) -> Ints:
         """Return the pair of each outcome."""
         return np.repeat(np.arange(self.start.size - 1), np.diff(self.start))
 
-    def pair_of(self, outcome: Any) -> int:
+    def pair_of(self, outcome: SupportsInt) -> int:
         """Return the pair of one outcome."""
-        return int(np.searchsorted(self.start, outcome, side="right")) - 1
+        return int(np.searchsorted(self.start, int(outcome), side="right")) - 1
 
     def rewards(self) -> Floats:
         """Return the reward of each outcome."""
         return self.reward if self.on_transitions else self.reward[self.pairs()]
 
-    def keys(self, n_states: int) -> Any:
+    def keys(self, n_states: int) -> NDArray[np.complex128]:
         """Return numbers that rise as merged outcomes do: by pair, successor and reward."""
+        # NumPy orders complex numbers by their real parts, and then by their imaginary parts.
         return self.pairs() * (2 * n_states) + self.successor + 1j * self.rewards()
 
     def of_pairs(self, keep: Bools) -> Listing:
@@ -71,7 +75,7 @@ class Listing(NamedTuple):
             np.concatenate([self.successor, other.successor])[order],
             np.concatenate([self.probability, other.probability])[order],
             np.concatenate([self.rewards(), other.rewards()])[order],
-            True,
+            on_transitions=True,
         )
 
     def select(self, keep: Bools) -> Listing:
@@ -89,10 +93,12 @@ class Listing(NamedTuple):
         """
         rises = np.ones(self.successor.size + 1, bool)
         np.greater(self.successor[1:], self.successor[:-1], out=rises[1:-1])
-        rises[self.start] = True
+        rises[self.start] = True  # A pair's first outcome follows none of its own.
         if rises.all():
             return self
-        start, successor = self.start.astype(np.int64), self.successor.astype(np.int32)
+        # The kernel merges in place, so it gets copies.
+        start = self.start.astype(np.int64)
+        successor = self.successor.astype(np.int32)
         weight = np.array(self.probability, np.float64)
         reward = np.array(self.reward if self.on_transitions else [], np.float64)
         entries = grouping.Entries(successor, weight, reward, self.on_transitions)
@@ -106,7 +112,7 @@ class Listing(NamedTuple):
         """Say whether any outcome ends the episode."""
         return bool(self.successor.max(initial=0) >= n_states)
 
-    def by_pair(self, combine: np.ufunc, numbers: Any, empty: float = 0.0) -> Floats:
+    def by_pair(self, combine: np.ufunc, numbers: np.ndarray, empty: float = 0.0) -> Floats:
         """Reduce a number for each outcome to one for each pair."""
         used = self.start[1:] > self.start[:-1]
         if used.all():

@@ -35,7 +35,8 @@ class Rule(NamedTuple):
 
         A reward of NaN was not given. Those of the `assumed` pairs are no evidence for rule 3.
         """
-        nowhere, zeros = np.zeros(n_states, bool), np.zeros(n_states)
+        nowhere = np.zeros(n_states, bool)
+        zeros = np.zeros(n_states)
         lowest = highest = given.reward
         if given.on_transitions:
             lowest = given.by_pair(np.fmin, given.reward)
@@ -45,13 +46,13 @@ class Rule(NamedTuple):
 
         seen = given if assumed is None else given.of_pairs(~assumed)
         is_given = ~np.isnan(seen.reward)
-        state, reward = seen.successor[is_given] % n_states, seen.reward[is_given]
+        state = seen.successor[is_given] % n_states
+        reward = seen.reward[is_given]
         entering = zeros.copy()
         entering[state] = reward
         if np.array_equal(entering[state], reward):  # Rule 3.
-            return cls(
-                lowest, np.bincount(state, minlength=n_states) > 0, entering, covers_given=True
-            )
+            is_entered = np.bincount(state, minlength=n_states) > 0
+            return cls(lowest, is_entered, entering, covers_given=True)
         return cls(lowest, nowhere, zeros, covers_given=False)  # Rule 4.
 
     def reward(self, pair: Ints, state: Ints) -> Floats:

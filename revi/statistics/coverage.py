@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from revi import checks
-from revi.array_types import Floats, Ints
+from revi.array_types import Bools, Floats, Ints
 from revi.model.mdp import MDP, checked_model
+from revi.outcomes.names import Name
 from revi.outcomes.validation import Outcomes
 
 
@@ -31,8 +31,8 @@ class Coverage:
     """
 
     counts: Ints
-    untried: list[tuple[Any, Any]]
-    unexplored: list[Any]
+    untried: list[tuple[Name, Name]]
+    unexplored: list[Name]
     unseen_mass: Floats
     _summary: str
 
@@ -42,38 +42,58 @@ class Coverage:
 
 def coverage(mdp: MDP, level: float = 0.95) -> Coverage:
     """Report how well the draws behind a model from a log, a simulator or `estimate` cover it."""
-    from scipy.special import gammaincinv
-
     counts = draws_of(mdp)
-    drawn = mdp.outcomes
+    level = checks.fraction("level", level)
+    states, actions = mdp.outcomes.names
     tried = mdp.available & (counts > 0)
-    singles = drawn.listing.by_pair(np.add, np.rint(outcome_counts(mdp)) == 1).reshape(counts.shape)
-    limit = gammaincinv(singles + 1, checks.fraction("level", level)) / np.maximum(counts, 1)
-    unseen = np.minimum(limit, 1.0) * tried
-    missing: Any = np.argwhere(~tried & ~drawn.terminal[:, None]) if drawn.origin == "log" else []
-    untried = [(mdp.state_names[state], mdp.action_names[action]) for state, action in missing]
-    lines = [f"{int(counts.sum(dtype=float)):,} draws over {tried.sum():,} pairs."]
-    if tried.any():
-        fewest = np.where(tried, counts, counts.max()).argmin()
-        lines += [
-            f"The fewest are {counts.flat[fewest]:,}, for {drawn.names.of_pair(fewest)}."
-            * bool(counts[tried].min() < counts.max()),
-            f"Outcomes never drawn could hide a probability of {unseen.max():.2g} ({level:.0%} "
-            f"confidence), for {drawn.names.of_pair(unseen.argmax())}.",
-        ]
+    goes_on = ~mdp.outcomes.terminal
+    unseen = np.where(tried, _unseen_mass(mdp, level), 0.0)
+    lines = _describe_draws(mdp, tried, unseen, level)
+
+    untried = []
+    if mdp.outcomes.origin == "log":
+        pairs = np.argwhere(~tried & goes_on[:, None])
+        untried = [(states[state], actions[action]) for state, action in pairs]
     if untried:
+        state, action = untried[0]
         lines.append(
             f"Never tried, and so not available: {len(untried):,} pairs, such as state "
-            f"{untried[0][0]!r}, action {untried[0][1]!r}."
+            f"{state!r}, action {action!r}."
         )
-    never_left = np.flatnonzero(~tried.any(axis=1) & ~drawn.terminal)
-    unexplored = [mdp.state_names[state] for state in never_left.tolist()]
+    never_left = np.flatnonzero(~tried.any(axis=1) & goes_on)
+    unexplored = [states[state] for state in never_left.tolist()]
     if unexplored:
         lines.append(
             f"Never left, and so given the lowest value that the rewards allow: "
             f"{len(unexplored):,} of the states, such as {unexplored[0]!r}."
         )
-    return Coverage(counts, untried, unexplored, unseen, "\n".join(filter(None, lines)))
+    return Coverage(counts, untried, unexplored, unseen, "\n".join(lines))
+
+
+def _unseen_mass(mdp: MDP, level: float) -> Floats:
+    """Return Poisson's upper limit on the outcomes drawn just once, as a share of the draws."""
+    from scipy.special import gammaincinv  # Late, since it is slow to import.
+
+    counts = draws_of(mdp)
+    is_single = np.rint(outcome_counts(mdp)) == 1
+    singles = mdp.outcomes.listing.by_pair(np.add, is_single).reshape(counts.shape)
+    return np.minimum(gammaincinv(singles + 1, level) / np.maximum(counts, 1), 1.0)
+
+
+def _describe_draws(mdp: MDP, tried: Bools, unseen: Floats, level: float) -> list[str]:
+    counts = draws_of(mdp)
+    names = mdp.outcomes.names
+    lines = [f"{int(counts.sum(dtype=float)):,} draws over {tried.sum():,} pairs."]
+    if not tried.any():
+        return lines
+    if counts[tried].min() < counts.max():
+        fewest = np.where(tried, counts, counts.max()).argmin()
+        lines.append(f"The fewest are {counts.flat[fewest]:,}, for {names.of_pair(fewest)}.")
+    lines.append(
+        f"Outcomes never drawn could hide a probability of {unseen.max():.2g} ({level:.0%} "
+        f"confidence), for {names.of_pair(unseen.argmax())}."
+    )
+    return lines
 
 
 def confidence_radius(mdp: MDP, delta: float = 0.05, *, n_outcomes: int | None = None) -> Floats:
@@ -93,24 +113,30 @@ def confidence_radius(mdp: MDP, delta: float = 0.05, *, n_outcomes: int | None =
         The most outcomes that a pair can have, if you know it. By default a pair of a known model
         has those that it lists, and any other may go to each state, with or without ending.
     """
-    counts, drawn = draws_of(mdp), mdp.outcomes
-    listed = np.diff(
-        drawn.origin.table.start if isinstance(drawn.origin, Outcomes) else drawn.table.start
-    )
+    counts = draws_of(mdp)
+    delta = checks.fraction("delta", delta)
+    k = _possible_outcomes(mdp, n_outcomes).reshape(counts.shape)
+    n = np.maximum(counts, 1.0)
+    # A log gives each n the part 1 / (n * (n + 1)) of its pair's share. Those parts sum to 1.
+    n_shares = counts.size * n * (n + 1) if mdp.outcomes.origin == "log" else counts.size
+    # This is log(2**k - 2), which would overflow as it is written.
+    log_subsets = k * np.log(2) + np.log1p(-(2.0 ** (1 - np.maximum(k, 2))))
+    radius = np.sqrt((log_subsets - np.log(delta / n_shares)) / (2 * n))
+    return np.where(mdp.available & (k > 1), np.minimum(radius, 1.0), 0.0)
+
+
+def _possible_outcomes(mdp: MDP, n_outcomes: int | None) -> Ints:
+    """Return the most outcomes that each pair can have."""
+    drawn = mdp.outcomes
+    if isinstance(drawn.origin, Outcomes):
+        listed = np.diff(drawn.origin.table.start)
+        possible = 0
+    else:
+        listed = np.diff(drawn.table.start)
+        possible = 2 * mdp.n_states if drawn.table.has_end else mdp.n_states
     if n_outcomes is not None:
         possible = checks.whole("n_outcomes", n_outcomes, drawn.widest)
-    else:
-        possible = (
-            0 if isinstance(drawn.origin, Outcomes) else mdp.n_states * (1 + drawn.table.has_end)
-        )
-    k, n = np.maximum(listed, possible).reshape(counts.shape), np.maximum(counts, 1.0)
-    share = checks.fraction("delta", delta) / (
-        counts.size * n * (n + 1) if drawn.origin == "log" else counts.size
-    )
-    subsets = k * np.log(2) + np.log1p(-(2.0 ** (1 - np.maximum(k, 2))))
-    return np.asarray(
-        np.minimum(np.sqrt((subsets - np.log(share)) / (2 * n)), 1.0) * (k > 1) * mdp.available
-    )
+    return np.maximum(listed, possible)
 
 
 def draws_of(mdp: MDP) -> Ints:

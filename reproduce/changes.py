@@ -7,13 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reproduce.bands import summarise
-from reproduce.experiments import (
-    final_errors,
-    learned_runs,
-    references,
-    start_values,
-    wins_by_seed,
-)
+from reproduce.experiments import final_errors, learned_runs, references, start_values, wins_by_seed
 from reproduce.games import count_never_winning
 from reproduce.protocols import CHANGES, Settings, changed
 from revi.studies import Rows

@@ -12,16 +12,10 @@ import numpy as np
 
 from revi.array_types import Floats, Int32s, Ints
 from revi.kernels import tuning
-from revi.kernels.backup.rounding import (
-    drift_rounding,
-)
-from revi.kernels.backup.rows import (
-    has_outcomes,
-)
+from revi.kernels.backup.rounding import drift_rounding
+from revi.kernels.backup.rows import has_outcomes
 from revi.kernels.runtime.compiling import inlined, kernel
-from revi.kernels.runtime.vectors import (
-    extremes,
-)
+from revi.kernels.runtime.vectors import extremes
 
 
 class Bands(NamedTuple):

@@ -12,11 +12,7 @@ from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.chain import STALE
 from revi.kernels.backup.estimates import Estimates
 from revi.kernels.backup.greedy import Tally, challenge, follow
-from revi.kernels.backup.rows import (
-    Outlook,
-    Scratch,
-    Table,
-)
+from revi.kernels.backup.rows import Outlook, Scratch, Table
 from revi.kernels.runtime.compiling import kernel
 from revi.kernels.runtime.entries import by_address, linked
 from revi.kernels.runtime.signatures import Records, new_records
@@ -28,10 +24,7 @@ from revi.kernels.runtime.team import (
     new_board,
     wait_for_blocks,
 )
-from revi.kernels.runtime.vectors import (
-    combine,
-    extremes,
-)
+from revi.kernels.runtime.vectors import combine, extremes
 
 
 class Job:

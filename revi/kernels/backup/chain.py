@@ -7,10 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.array_types import Floats, Int32s, Ints
-from revi.kernels.backup.rows import (
-    Row,
-    Scratch,
-)
+from revi.kernels.backup.rows import Row, Scratch
 from revi.kernels.runtime.compiling import inlined
 from revi.kernels.runtime.lanes import LANES, copy, load, store
 

@@ -14,15 +14,9 @@ import numpy as np
 from revi.array_types import Float32s, Floats, Ints
 from revi.kernels.backup.bands import Bands, add_slack, find_bands
 from revi.kernels.backup.chain import Chain
-from revi.kernels.backup.rows import (
-    Table,
-    has_outcomes,
-)
+from revi.kernels.backup.rows import Table, has_outcomes
 from revi.kernels.runtime.compiling import kernel
-from revi.kernels.runtime.vectors import (
-    extremes,
-    nearest_zero,
-)
+from revi.kernels.runtime.vectors import extremes, nearest_zero
 
 _LARGEST_VALUE = 1e300
 

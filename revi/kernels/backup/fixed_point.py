@@ -17,17 +17,10 @@ from revi.kernels.backup.chain import Chain
 from revi.kernels.backup.estimates import move_values, open_ceilings
 from revi.kernels.backup.moves import rank_destinations
 from revi.kernels.backup.proof import Goal, Proof, prove
-from revi.kernels.backup.rounding import (
-    drift_rounding,
-)
+from revi.kernels.backup.rounding import drift_rounding
 from revi.kernels.runtime.compiling import by_class, inlined
-from revi.kernels.runtime.team import (
-    post,
-)
-from revi.kernels.runtime.vectors import (
-    add_constant,
-    largest_size,
-)
+from revi.kernels.runtime.team import post
+from revi.kernels.runtime.vectors import add_constant, largest_size
 
 
 class Advice(NamedTuple):

@@ -16,17 +16,8 @@ from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row,
 from revi.kernels.backup.bands import drift_at
 from revi.kernels.backup.chain import STALE, freeze
 from revi.kernels.backup.estimates import Estimates
-from revi.kernels.backup.rounding import (
-    mean_rounding,
-    tie_margin,
-)
-from revi.kernels.backup.rows import (
-    Outlook,
-    Scratch,
-    Table,
-    Visit,
-    has_outcomes,
-)
+from revi.kernels.backup.rounding import mean_rounding, tie_margin
+from revi.kernels.backup.rows import Outlook, Scratch, Table, Visit, has_outcomes
 from revi.kernels.runtime.compiling import by_class, inlined
 
 

@@ -14,14 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.array_types import Floats
-from revi.kernels.backup.rounding import (
-    EPSILON,
-    Allowance,
-)
+from revi.kernels.backup.rounding import EPSILON, Allowance
 from revi.kernels.runtime.compiling import kernel
-from revi.kernels.runtime.vectors import (
-    extremes,
-)
+from revi.kernels.runtime.vectors import extremes
 
 DEFAULT_TOL = 0.0  # In place of a tolerance: 1e-6 times the smaller of 1 and the largest value.
 FINEST_TOL = -1.0  # As small as doubles can prove.

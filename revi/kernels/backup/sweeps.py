@@ -10,25 +10,12 @@ from revi.array_types import Float32s, FloatRows, Floats, Int32s, Ints
 from revi.kernels import tuning
 from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row, tilt
 from revi.kernels.backup.moves import rank_destinations, rerank_destination, reward_of_move
-from revi.kernels.backup.rounding import (
-    tie_margin,
-)
-from revi.kernels.backup.rows import (
-    Outlook,
-    Scratch,
-    Table,
-    has_outcomes,
-    in_turn,
-)
+from revi.kernels.backup.rounding import tie_margin
+from revi.kernels.backup.rows import Outlook, Scratch, Table, has_outcomes, in_turn
 from revi.kernels.runtime.compiling import by_class, inlined
 from revi.kernels.runtime.entries import entry
-from revi.kernels.runtime.team import (
-    heed_interrupt,
-)
-from revi.kernels.runtime.vectors import (
-    add_constant,
-    largest_size,
-)
+from revi.kernels.runtime.team import heed_interrupt
+from revi.kernels.runtime.vectors import add_constant, largest_size
 
 
 class Iterates(NamedTuple):

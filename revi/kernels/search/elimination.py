@@ -8,12 +8,8 @@ from revi.array_types import Floats, Ints
 from revi.kernels import tuning
 from revi.kernels.runtime.compiling import inlined, kernel
 from revi.kernels.runtime.lanes import LANES
-from revi.kernels.runtime.team import (
-    heed_interrupt,
-)
-from revi.kernels.runtime.vectors import (
-    dot,
-)
+from revi.kernels.runtime.team import heed_interrupt
+from revi.kernels.runtime.vectors import dot
 from revi.kernels.search.system import System
 
 

@@ -20,9 +20,7 @@ from revi.kernels.runtime.team import (
     post,
     wait_for_blocks,
 )
-from revi.kernels.runtime.vectors import (
-    expectation,
-)
+from revi.kernels.runtime.vectors import expectation
 
 
 class Change:

@@ -7,15 +7,8 @@ import numpy as np
 from revi.array_types import Floats, Ints
 from revi.kernels import tuning
 from revi.kernels.runtime.compiling import kernel
-from revi.kernels.runtime.team import (
-    heed_interrupt,
-)
-from revi.kernels.runtime.vectors import (
-    combine,
-    dot,
-    expectation,
-    largest_size,
-)
+from revi.kernels.runtime.team import heed_interrupt
+from revi.kernels.runtime.vectors import combine, dot, expectation, largest_size
 from revi.kernels.search.system import System
 
 N_VECTORS = 6  # Of spare space.

@@ -19,14 +19,8 @@ from revi.kernels.backup.rows import Table, padded_values
 from revi.kernels.runtime.compiling import implements, inlined
 from revi.kernels.runtime.entries import entry
 from revi.kernels.runtime.signatures import Records, new_records
-from revi.kernels.runtime.team import (
-    is_cancelled,
-    work_done,
-)
-from revi.kernels.runtime.vectors import (
-    add_constant,
-    nearest_zero,
-)
+from revi.kernels.runtime.team import is_cancelled, work_done
+from revi.kernels.runtime.vectors import add_constant, nearest_zero
 from revi.kernels.search import pacing
 from revi.kernels.search.jacobi import Jacobi, help_step, step_twice
 from revi.kernels.search.linear import solve_in_order

@@ -11,9 +11,7 @@ from revi.kernels import tuning
 from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.budget.ledger import Entry, Shared, SharedSmooth
 from revi.kernels.backup.budget.saddle import Level, propose_level, propose_policy, propose_split
-from revi.kernels.backup.rounding import (
-    EPSILON,
-)
+from revi.kernels.backup.rounding import EPSILON
 from revi.kernels.runtime.compiling import by_class, implements, inlined, kernel
 from revi.kernels.runtime.signatures import Records
 

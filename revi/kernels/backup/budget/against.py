@@ -8,10 +8,7 @@ from revi.array_types import Floats
 from revi.kernels import tuning
 from revi.kernels.backup.budget.game import Game, bisect, price_action, rounding_of_split
 from revi.kernels.backup.budget.ledger import Entry, move_high_end, move_low_end
-from revi.kernels.backup.rounding import (
-    EPSILON,
-    mean_rounding,
-)
+from revi.kernels.backup.rounding import EPSILON, mean_rounding
 from revi.kernels.runtime.compiling import inlined, kernel
 from revi.kernels.runtime.signatures import Records
 

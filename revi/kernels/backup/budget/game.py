@@ -9,21 +9,10 @@ import numpy as np
 from revi.array_types import Float32s, Floats
 from revi.kernels.backup.balls import BallArrays, solve_row
 from revi.kernels.backup.budget.ledger import is_open, middle, move_high_end, move_low_end
-from revi.kernels.backup.rounding import (
-    EPSILON,
-    split_rounding,
-)
-from revi.kernels.backup.rows import (
-    Outlook,
-    Scratch,
-    Table,
-    Visit,
-    has_outcomes,
-)
+from revi.kernels.backup.rounding import EPSILON, split_rounding
+from revi.kernels.backup.rows import Outlook, Scratch, Table, Visit, has_outcomes
 from revi.kernels.runtime.compiling import inlined, kernel
-from revi.kernels.runtime.team import (
-    heed_interrupt,
-)
+from revi.kernels.runtime.team import heed_interrupt
 
 
 class Game(NamedTuple):

@@ -11,12 +11,8 @@ from revi.kernels import tuning
 from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.budget.game import Game, bisect, price_action, rounding_of_split
 from revi.kernels.backup.budget.ledger import NOT_PRICED, Entry, keep_tangent
-from revi.kernels.backup.rounding import (
-    EPSILON,
-)
-from revi.kernels.backup.rows import (
-    has_outcomes,
-)
+from revi.kernels.backup.rounding import EPSILON
+from revi.kernels.backup.rows import has_outcomes
 from revi.kernels.runtime.compiling import by_class, inlined, kernel
 from revi.kernels.runtime.signatures import Records
 

@@ -15,14 +15,7 @@ from revi.kernels.backup.budget.saddle import split_at_saddle
 from revi.kernels.backup.chain import STALE, freeze
 from revi.kernels.backup.estimates import Estimates
 from revi.kernels.backup.greedy import Tally, challenge, follow
-from revi.kernels.backup.rows import (
-    Outlook,
-    Scratch,
-    Table,
-    gather,
-    has_outcomes,
-    in_turn,
-)
+from revi.kernels.backup.rows import Outlook, Scratch, Table, gather, has_outcomes, in_turn
 from revi.kernels.backup.sweeps import Iterates, back_up_state
 from revi.kernels.runtime.compiling import implements, inlined, kernel
 

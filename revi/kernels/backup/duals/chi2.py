@@ -18,16 +18,7 @@ from revi.kernels.backup.budget.ledger import SharedSmooth
 from revi.kernels.backup.rounding import TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements, inlined, kernel
-from revi.kernels.runtime.lanes import (
-    LANES,
-    greatest,
-    load,
-    maximum,
-    repeat,
-    store,
-    total,
-    where,
-)
+from revi.kernels.runtime.lanes import LANES, greatest, load, maximum, repeat, store, total, where
 
 _MOST_RECENTRINGS = 3  # Each gains 16 digits of the mean, and the first mostly has them all.
 

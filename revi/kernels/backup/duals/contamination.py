@@ -8,11 +8,7 @@ from revi.kernels.backup.duals.nominal import mean_above
 from revi.kernels.backup.moves import cheapest_move, put_down
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements
-from revi.kernels.runtime.lanes import (
-    LANES,
-    load,
-    store,
-)
+from revi.kernels.runtime.lanes import LANES, load, store
 
 
 class ContaminationArrays(BallArrays):

@@ -8,16 +8,7 @@ from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements
 from revi.kernels.runtime.entries import by_address, linked
-from revi.kernels.runtime.lanes import (
-    LANES,
-    least,
-    load,
-    maximum,
-    minimum,
-    repeat,
-    store,
-    total,
-)
+from revi.kernels.runtime.lanes import LANES, least, load, maximum, minimum, repeat, store, total
 
 SUM_TOLERANCE = 1e-9  # Beyond the ball's accuracy. The mean is taken over q's own sum.
 

@@ -18,14 +18,7 @@ from revi.kernels.backup.budget.ledger import SharedSmooth
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements, inlined, kernel
-from revi.kernels.runtime.lanes import (
-    LANES,
-    load,
-    repeat,
-    store,
-    total,
-    where,
-)
+from revi.kernels.runtime.lanes import LANES, load, repeat, store, total, where
 from revi.kernels.runtime.vectors import EXP_SCALE, exponentials
 
 _NEGLIGIBLE_RADIUS = 1e-32  # By Pinsker's inequality, it moves the mean by less than a rounding.

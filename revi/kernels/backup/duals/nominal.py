@@ -7,13 +7,7 @@ from revi.kernels.backup.balls import BallArrays, Worst, back_up, dual, tilt
 from revi.kernels.backup.rounding import mean_rounding
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table, Visit
 from revi.kernels.runtime.compiling import implements, inlined
-from revi.kernels.runtime.lanes import (
-    LANES,
-    load,
-    repeat,
-    store,
-    total,
-)
+from revi.kernels.runtime.lanes import LANES, load, repeat, store, total
 from revi.kernels.runtime.vectors import dot, expectation
 
 

@@ -19,15 +19,7 @@ from revi.kernels.backup.moves import STAYS, write_worths
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements, inlined, kernel
-from revi.kernels.runtime.lanes import (
-    LANES,
-    counting,
-    least,
-    load,
-    minimum,
-    repeat,
-    where,
-)
+from revi.kernels.runtime.lanes import LANES, counting, least, load, minimum, repeat, where
 from revi.kernels.runtime.vectors import extremes
 
 _HIGHEST_PRICE = 1e308  # It is finite, so that a move of distance 0 stays free.

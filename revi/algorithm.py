@@ -24,11 +24,12 @@ def robust_empirical_value_iteration(
     empirical = estimate(model, n_samples, seed)
     bellman = Bellman(empirical.outcomes, ball)
 
-    q = bellman.zeros()  # Q_0 = 0
+    sweep = bellman.zeros()  # Q_0 = 0
     for _ in range(iterations):  # for k = 0, ..., K - 1
-        values = q.values  # V_k(s) = max over a of Q_k(s, a)
-        q = bellman.sweep(values)  # Q_(k+1)(s, a) = r(s, a) + discount * min over the ball of p.V_k
-    return empirical, q  # pi_K(s) = argmax over a of Q_K(s, a), which is q.policy
+        values = sweep.values  # V_k(s) = max over a of Q_k(s, a)
+        # Q_(k+1)(s, a) = r(s, a) + discount * min over q in the ball of q @ V_k
+        sweep = bellman.sweep(values)
+    return empirical, sweep  # sweep.policy is pi_K(s) = argmax over a of Q_K(s, a)
 
 
 def robust_policy_iteration(bellman: Bellman, threads: int) -> tuple[Floats, int]:

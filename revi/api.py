@@ -43,6 +43,7 @@ def solve(
     tol : float, optional
         The largest `error_bound` to accept. The policy loses at most twice that bound. By default,
         1e-6 times the smaller of 1 and the largest absolute value, or what doubles can prove.
+        At discount 1 with no horizon it does not apply, and the bound is `inf`.
     horizon : int, optional
         Plan for this many steps. `policy[0]` then acts first.
     threads : int, optional
@@ -214,7 +215,8 @@ def learn(
     n_samples = _checked_samples(n_samples)
     objective = objective_of(model.discount)
     root = checks.seed_sequence(seed)
-    return Solution(*learning.learn(model, centred, objective, n_samples, iterations, effort, root))
+    learned = learning.learn(model, centred, objective, n_samples, iterations, effort, root)
+    return Solution(learned.problem, learned.answer, learned.sweeps)
 
 
 def replicate(
@@ -275,6 +277,7 @@ def plan_samples(
     if getattr(model, "counts", None) is None:
         _learnable_ball(model, ball)
     if isinstance(model, Simulator):
+        pilot = checks.whole("pilot", pilot, 1)
         model = estimate(model, pilot, seed=checks.child_seed(root, 0))
     return sample_sizes.plan_samples(_problem(model, ball), epsilon, delta, root)
 

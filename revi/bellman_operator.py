@@ -10,11 +10,13 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from revi.array_types import Float32s, FloatRows, Floats, Ints, Policy
 from revi.binding import Bindable
 from revi.kernels import sampling, tuning
 from revi.kernels.backup.balls import BallArrays
+from revi.kernels.backup.blocks import Backup
 from revi.kernels.backup.fixed_point import Result
 from revi.kernels.backup.proof import FINEST_TOL
 from revi.kernels.backup.rounding import Allowance
@@ -48,6 +50,14 @@ class FixedPoint(NamedTuple):
     result: Result
 
 
+class _Warm(NamedTuple):
+    """What one sweep leaves to the next."""
+
+    scratch: Scratch
+    hints: Float32s
+    budget: Floats  # The split of each shared budget.
+
+
 class Bellman:
     """The operator of one model and ball. It keeps state between calls: give each thread one."""
 
@@ -66,7 +76,8 @@ class Bellman:
         if self.is_shared:
             policy = self._by_state(self._ball.weights(policy))
         values = np.zeros(self.n_states)
-        return Sweeps(values, values, policy, np.where(is_offered, 0.0, -np.inf), 0.0, 0.0)
+        q_values = np.where(is_offered, 0.0, -np.inf)
+        return Sweeps(values, values, policy, q_values, magnitude=0.0, split_error=0.0)
 
     def sweep(
         self,
@@ -79,20 +90,20 @@ class Bellman:
         keeps_policies: bool = False,
     ) -> Sweeps:
         """Back up every state, at least once: by its best action, or by the given policy."""
-        ball, n_states = self._ball, self.n_states
-        scratch, hints, budget = self._warm
+        ball = self._ball
+        warm = self._warm
         n_traced = iterations + 1 if keeps_trace else 0
         n_policies = iterations if keeps_policies else 0
-        arrays = ball.new_iterates(values, policy, hints, budget, n_traced, n_policies)
+        arrays = ball.new_iterates(values, policy, warm.hints, warm.budget, n_traced, n_policies)
         magnitude, split_error = iterate(
-            ball.kind(*ball.arrays), self._table, scratch, arrays, iterations, in_place
+            ball.kind(*ball.arrays), self._table, warm.scratch, arrays, iterations, in_place
         )
         has_q_values = policy is None and not self.is_shared
         if policy is None:
             policy = self._by_state(arrays.weight) if self.is_shared else arrays.action
         return Sweeps(
-            values=arrays.values[:n_states],
-            previous=arrays.previous[:n_states],
+            values=arrays.values[: self.n_states],
+            previous=arrays.previous[: self.n_states],
             policy=policy,
             q_values=self._by_state(arrays.q_values) if has_q_values else None,
             magnitude=magnitude,
@@ -105,8 +116,10 @@ class Bellman:
         """Bound the error that any one of these sweeps adds."""
         ball = self._ball
         magnitude = max(sweeps.magnitude, float(np.abs(sweeps.values).max()))
-        sizes = (magnitude, ball.outcomes.widest, self._table.n_actions, ball.arrays.accuracy)
-        return ball.allowance.of_sweep(*sizes) + sweeps.split_error
+        rounding = ball.allowance.of_sweep(
+            magnitude, ball.outcomes.widest, self._table.n_actions, ball.arrays.accuracy
+        )
+        return rounding + sweeps.split_error
 
     @property
     def allowance(self) -> Allowance:
@@ -116,17 +129,16 @@ class Bellman:
     def q_values(self, values: Floats, policy: Policy | None = None) -> FloatRows:
         """Return the `(S, A)` backup. A shared budget is split against `policy`, if given."""
         arrays = self._for_each_pair(values, policy)
-        scratch, hints, _ = self._warm
-        iterates = self._ball.new_iterates(values, None, hints, np.empty(0))._replace(
-            is_mixed=False
-        )
-        iterate(arrays, self._table, scratch, iterates, 1, False)
+        warm = self._warm
+        iterates = self._ball.new_iterates(values, None, warm.hints, warm.budget)
+        iterates = iterates._replace(is_mixed=False)  # The budget is split already.
+        iterate(arrays, self._table, warm.scratch, iterates, 1, False)
         return self._by_state(iterates.q_values)
 
     def worst_rows(self, values: Floats, policy: Policy | None = None) -> WorstRows:
         """Return the outcomes of every pair's worst case, as `q_values` takes it."""
         arrays = self._for_each_pair(values, policy)
-        scratch, hints, _ = self._warm
+        warm = self._warm
         widths = self._table.start[1:] - self._table.start[:-1]
         size = int(self._ball.widened(widths).sum(where=widths > 0))
         rows = WorstRows(
@@ -137,7 +149,7 @@ class Bellman:
             reward=np.empty(size),
         )
         padded = padded_values(self._table, values)
-        count = list_worst_rows(arrays, self._table, scratch, padded, hints, rows)
+        count = list_worst_rows(arrays, self._table, warm.scratch, padded, warm.hints, rows)
         return rows._replace(
             pair=rows.pair[:count],
             successor=rows.successor[:count],
@@ -171,17 +183,13 @@ class Bellman:
         search = Newton.of(self._table, n_blocks, only_sweeps)
         goal = ball.goal(tol, is_anchored=discount is not None)
 
+        def help_solve(own: Backup) -> None:
+            team.until_cancelled(partial(newton.solve, search, own, goal, False), own.scratch.meter)
+
         newton.solve.compiled(type(search))  # On this thread, which Ctrl-C reaches.
         others = [backup._replace(scratch=ball.new_scratch()) for _ in range(threads - 1)]
-        shifts = [
-            partial(
-                team.until_cancelled,
-                partial(newton.solve, search, other, goal, False),
-                other.scratch.meter,
-            )
-            for other in others
-        ]
-        with team.helpers(shifts, [each.scratch.meter for each in (backup, *others)]):
+        meters = [each.scratch.meter for each in (backup, *others)]
+        with team.helpers([partial(help_solve, other) for other in others], meters):
             result = newton.solve(search, backup, goal, True)
 
         now = backup.now
@@ -191,7 +199,8 @@ class Bellman:
 
     def new_bench(self, best: FixedPoint, iterations: int | None, tol: float) -> Bench:
         """Return the arrays for trials of REVI on this model, whose optimum is `best`."""
-        ball, zeros = self._ball, self.zeros()
+        ball = self._ball
+        zeros = self.zeros()
         learner = ball.new_backup(None)._replace(table=sampling.blank(self._table))
         any_policy = np.ones(zeros.policy.shape) if self.is_shared else zeros.policy
         iterates = ball.new_iterates(zeros.values, None, ball.new_hints(), ball.new_budget())
@@ -220,9 +229,8 @@ class Bellman:
         return Result(*run_trials(bench, float(n_samples), stream, rows, judges))
 
     @cached_property
-    def _warm(self) -> tuple[Scratch, Float32s, Floats]:
-        """What one sweep leaves to the next: its space, its hints and its split of each budget."""
-        return self._ball.new_scratch(), self._ball.new_hints(), self._ball.new_budget()
+    def _warm(self) -> _Warm:
+        return _Warm(self._ball.new_scratch(), self._ball.new_hints(), self._ball.new_budget())
 
     def _for_each_pair(self, values: Floats, policy: Policy | None) -> BallArrays:
         """Return the ball for each pair that a shared budget comes to, at its worst."""
@@ -230,8 +238,7 @@ class Bellman:
         if not self.is_shared:
             return arrays
         self.sweep(values, policy=policy)
-        _, _, budget = self._warm
-        return arrays._replace(radius=budget)
+        return arrays._replace(radius=self._warm.budget)
 
     def _count_blocks(self, work: int, threads: int) -> int:
         if self.is_shared:
@@ -240,7 +247,7 @@ class Bellman:
         for_threads = tuning.BLOCKS_FOR_A_THREAD * threads if threads > 1 else 1
         return min(self.n_states, max(for_interrupts, for_threads))
 
-    def _by_state(self, by_pair: Any) -> Any:
+    def _by_state(self, by_pair: NDArray[Any]) -> NDArray[Any]:
         return by_pair.reshape(self.n_states, -1)
 
     def _as_policies(self, rows: FloatRows) -> Policy:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,14 @@ from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.bands import Bands
 from revi.kernels.backup.blocks import Backup, Crew
 from revi.kernels.backup.chain import Chain
-from revi.kernels.backup.estimates import Estimates
 from revi.kernels.backup.proof import Goal
 from revi.kernels.backup.rounding import Allowance
 from revi.kernels.backup.rows import Scratch, padded_values
+from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.backup.sweeps import Iterates
 from revi.outcomes.validation import Outcomes
+
+Width = TypeVar("Width", int, Ints)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class BoundBall:
         """Say whether a worst case can leave its row."""
         return bool(self.moves_per_row or self.moves_per_outcome)
 
-    def widened(self, width: Any) -> Any:
+    def widened(self, width: Width) -> Width:
         """Return how many outcomes the worst case of a row of this width may have."""
         return width * (1 + self.moves_per_outcome) + self.moves_per_row
 
@@ -114,7 +116,9 @@ class BoundBall:
             is_mixed=self.is_shared,
             action=np.empty(table.n_states, np.int64),
             weight=np.empty(budget.size) if policy is None else self.weights(policy),
+            keeps_trace=n_traced > 0,
             trace=trace,
+            keeps_policies=n_policies > 0,
             policies=np.empty((n_policies, policy_size)),
             hints=hints,
             budget=budget,
@@ -133,7 +137,7 @@ class BoundBall:
         elif policy is not None:
             action[:] = policy
         is_wide = bool(table.start[-1] >= tuning.BANDED_OUTCOMES * n_states)
-        now = Estimates(
+        now = SolverState(
             values=padded_values(table),
             backed_up=np.empty(n_states),
             residual=np.empty(n_states),

@@ -1,4 +1,4 @@
-"""What is asked: a model, a ball and an objective. Every statistic is built on `Problem.solve`."""
+"""What is asked: a model, a ball and an objective."""
 
 from __future__ import annotations
 
@@ -54,5 +54,10 @@ class Problem:
         """Return what some sweeps found, with its distance from the optimum."""
         bound = self.objective.distance_after(self.bellman(), sweeps, iterations)
         return Answer(
-            sweeps.values, sweeps.policy, iterations, bound, sweeps.previous, sweeps.policy
+            values=sweeps.values,
+            policy=sweeps.policy,
+            iterations=iterations,
+            error_bound=bound,
+            next_values=sweeps.previous,
+            first_policy=sweeps.policy,
         )

@@ -33,10 +33,11 @@ class Solution:
     first_policy : ndarray
         What the policy does at the first step.
     iterations : int
-        How many times every state was backed up.
+        Sweeps, or the steps of a horizon. From `solve`, rounds of backup and search.
     error_bound : float
         Every value and Q is proven to be within this of the model's exact one, rounding
-        included. It says nothing of sampling error.
+        included. It says nothing of sampling error. Under a shared budget it covers the values
+        and the policy, but not Q.
     trace : ndarray, shape (iterations + 1, S), or None
         The values after each sweep, if `value_iteration` was asked for them.
     horizon : int or None
@@ -88,6 +89,11 @@ class Solution:
 
     def loss_of(self, other: Solution) -> float:
         """Return ``max (values - other.values)``, or 0 where their errors could explain that."""
+        if other.values.shape != self.values.shape:
+            raise ValueError(
+                f"The solutions have {self.values.size} and {other.values.size} states. Compare "
+                "two solutions of one model."
+            )
         loss = policy_loss(self.values, other.values)
         return loss if loss > self._answer.slack + other._answer.slack else 0.0
 

@@ -14,7 +14,7 @@ from revi.array_types import Floats
 from revi.bellman_operator import Bellman
 from revi.binding import BoundBall
 from revi.kernels.backup.balls import BallArrays
-from revi.kernels.backup.budget import states as states  # It gives shared budgets their kernels.
+from revi.kernels.backup.budget import states as states  # Registers the shared kernels.
 from revi.outcomes.arguments import check_order, labels_of
 from revi.outcomes.validation import Outcomes, single_row
 
@@ -22,8 +22,8 @@ from revi.outcomes.validation import Outcomes, single_row
 class Ball(ABC):
     """A set of distributions around each pair's nominal one. For your own, see `define_ball`."""
 
-    point = 0.0  # The radius at which the ball holds `p` alone.
-    is_centred = True  # On the nominal distribution, so that sampling that matters.
+    nominal_radius = 0.0  # The radius at which the ball holds `p` alone.
+    is_centred = True  # The ball depends on `p`, so there is something to learn.
     _rectangular = "pair"
 
     def __init_subclass__(cls) -> None:
@@ -49,6 +49,8 @@ class Ball(ABC):
 
     def with_radius(self, radius: ArrayLike) -> Self:
         """Return a ball of the same kind and options, with another radius."""
+        if not self.is_centred:
+            raise ValueError(f"{self} has bounds, and no radius to change. Use Interval(radius).")
         other = copy.copy(self)
         other._radius = self._checked_radius(radius)
         other._radius_labels = labels_of(radius)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,11 +12,11 @@ from revi.balls.base import Ball
 from revi.balls.defined import DefinedBall
 from revi.balls.nominal import checked_ball
 from revi.balls.wasserstein import Wasserstein
-from revi.kernels.backup.rounding import DUAL_ROUNDINGS, EPSILON
+from revi.kernels.backup.rounding import dual_rounding_of
 
 _WIDTHS = (2, 3, 4, 5, 8, 17, 40)
 _ROWS_FOR_A_WIDTH = 8
-_BUILT_IN_ACCURACY = 1e-9  # Of their `q`. Their value, which the bound rests on, is exact.
+_BUILT_IN_ACCURACY = 1e-9  # Of their `q`. The bound rests on their value, which is finer.
 _MOST_RADII = 5
 
 
@@ -32,7 +33,8 @@ def check_ball(ball: Ball) -> None:
             f"{ball} has no nominal distribution to try rows around. Give it a radius."
         )
     radii = np.unique(ball.radius)
-    for radius in radii[:: -(-radii.size // _MOST_RADII)]:
+    step = math.ceil(radii.size / _MOST_RADII)
+    for radius in radii[::step]:
         rng = np.random.default_rng(0)
         widths = [len(ball.distance)] if isinstance(ball, Wasserstein) else _WIDTHS
         for width in widths:
@@ -63,7 +65,7 @@ def _values(rng: np.random.Generator, width: int) -> FloatRows:
 
 def _check_row(ball: Ball, p: Floats, values: FloatRows) -> None:
     accuracy = ball.accuracy if isinstance(ball, DefinedBall) else _BUILT_IN_ACCURACY
-    allowed = accuracy + EPSILON * (DUAL_ROUNDINGS + p.size)
+    allowed = dual_rounding_of(p.size, 1.0, accuracy)
     ball.worst_case(p, np.zeros(p.size))  # An error in compiling belongs to no row.
     values = values - values.min(axis=1, keepdims=True)
     members = [p] + [_worst_distribution(ball, p, v) for v in values]
@@ -72,11 +74,12 @@ def _check_row(ball: Ball, p: Floats, values: FloatRows) -> None:
         best = int(means.argmin())
         if q @ v - means[best] > allowed * v.max():
             rival = "p itself" if best == 0 else f"its own q for v={values[best - 1].tolist()}"
+            needed = 1.06 * (q @ v - means[best]) / v.max()  # So that two digits are not below it.
             raise ValueError(
                 f"{ball} is not the worst case for {_row(p, v)}. It gives q={q.tolist()}, with the "
                 f"mean {q @ v:.15g}, and {rival} has the mean {means[best]:.15g}. Mend the "
                 "function or, if it is only approximate, raise accuracy= to at least "
-                f"{(q @ v - means[best]) / v.max():.1g}."
+                f"{needed:.1e}."
             )
 
 

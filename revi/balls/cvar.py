@@ -27,7 +27,7 @@ class CVaR(Ball):
     (2.0, array([0.5, 0.5]))
     """
 
-    point = 1.0
+    nominal_radius = 1.0
 
     def __init__(self, level: ArrayLike) -> None:
         super().__init__(level)

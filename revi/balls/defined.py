@@ -83,5 +83,5 @@ def define_ball(function: WorstCase, *, accuracy: float = 1e-12) -> type[Defined
     return type(source.__name__, (DefinedBall,), members)
 
 
-def _rebuild(function: WorstCase, accuracy: float, radius: Any) -> DefinedBall:
+def _rebuild(function: WorstCase, accuracy: float, radius: float | Floats) -> DefinedBall:
     return define_ball(function, accuracy=accuracy)(radius)

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from revi import checks
-from revi.array_types import Floats
+from revi.array_types import Bools, Floats
 from revi.balls.base import Ball
 from revi.binding import BoundBall
 from revi.io.arrays import compressed, pair_rows
@@ -55,8 +55,8 @@ class Interval(Ball):
         self,
         radius: ArrayLike | None = None,
         *,
-        lower: Any = None,
-        upper: Any = None,
+        lower: ArrayLike | sp.sparray | None = None,
+        upper: ArrayLike | sp.sparray | None = None,
         action_axis: int = 1,
     ) -> None:
         has_bounds = lower is not None
@@ -110,7 +110,9 @@ def _as_rows(name: str, bound: Any, action_axis: int) -> sp.csr_array:
         rows = compressed(name, checks.finite(name, bound).reshape(1, -1))
     else:
         rows = compressed(name, pair_rows(name, bound, action_axis)).copy()
-    for bad in np.flatnonzero(~((rows.data >= 0) & (rows.data <= 1)))[:1]:
+    is_probability = (rows.data >= 0) & (rows.data <= 1)
+    if not is_probability.all():
+        bad = is_probability.argmin()
         row = np.searchsorted(rows.indptr, bad, "right") - 1
         raise ValueError(
             f"{name} is {rows.data[bad]} at row {row}, successor {rows.indices[bad]}. It must be "
@@ -156,8 +158,10 @@ def _on_outcomes(bounds: _Bounds, outcomes: Outcomes) -> tuple[Floats, Floats]:
     lower, upper = bounds.lower[place], bounds.upper[place]
     is_used = np.diff(listing.start) > 0
 
-    def refuse(is_wrong: Any, fault: str) -> None:
-        for pair in np.flatnonzero(is_wrong & is_used[: is_wrong.size])[:1]:
+    def refuse(is_wrong: Bools, fault: str) -> None:
+        is_wrong = is_wrong & is_used[: is_wrong.size]
+        if is_wrong.any():
+            pair = int(is_wrong.argmax())
             raise ValueError(f"The bounds for {outcomes.names.of_pair(pair)} {fault}.")
 
     times_listed = sp.csr_array((np.ones(lower.size), place), shape=bounds.lower.shape)

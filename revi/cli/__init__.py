@@ -128,7 +128,7 @@ def tradeoff(radii: str | None, tol: float | None, plot: str | None, **shared: A
     mdp = inputs.load_mdp(settings)
     ball = inputs.make_ball(settings._replace(radius=largest), mdp)
     assert ball is not None
-    sizes = _typed_radii(radii) if radii else _even_radii(ball.point, largest)
+    sizes = _typed_radii(radii) if radii else _even_radii(ball.nominal_radius, largest)
     report = reports.of_tradeoff(mdp, ball, revi.tradeoff(mdp, ball, sizes, tol=tol))
     if plot:
         output.plot_tradeoff(report, plot)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from revi.array_types import Float32s, FloatRows, Floats, Ints
 from revi.kernels.backup.blocks import Backup
-from revi.kernels.backup.estimates import Estimates
 from revi.kernels.backup.fixed_point import Result
 from revi.kernels.backup.proof import Goal
+from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.backup.sweeps import Iterates, iterate
 from revi.kernels.loss import loss_in_kernel
 from revi.kernels.runtime.compiling import inlined, kernel
@@ -91,6 +91,8 @@ def run_trials(
 
 @inlined
 def _worse(one: Result, other: Result) -> Result:
+    if one.has_converged != other.has_converged:
+        return other if one.has_converged else one
     return other if other.error_bound > one.error_bound else one
 
 
@@ -114,7 +116,7 @@ def _read_policy(is_mixed: bool, weight: Floats, action: Ints, policy: Floats) -
 
 
 @inlined
-def _prepare_to_judge(now: Estimates, policy: Floats, best_values: Floats) -> None:
+def _prepare_to_judge(now: SolverState, policy: Floats, best_values: Floats) -> None:
     _restart(now.values, now.hints, now.budget)
     _copy(best_values, now.values[: best_values.size])
     if now.is_mixed:

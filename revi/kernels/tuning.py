@@ -1,6 +1,7 @@
-"""Every tuned constant, with what it trades. They change the speed, and never a bound's truth.
+"""The constants that are tuned for speed, with what each trades. None affects a bound's truth.
 
-They were tuned on `tests/benchmarks/shapes.py`, and none is sharp.
+They were tuned on `tests/benchmarks/shapes.py`, and none is sharp. The safeguards of a root search
+stay beside its formula.
 """
 
 # Memory
@@ -37,9 +38,9 @@ PROGRESS = 0.9  # A residual below this share of the best is progress. Lower is 
 SETTLED = 0.1  # Below this share of the residual, the old policy's part no longer matters.
 ROUNDS_TO_STALL = 10  # Without progress, plus a share of those so far: patience against cycles.
 ROUNDS_SHARE = 8
-STRICTER = 4  # Each stall asks this much more of every linear solve: fewer cycles, dearer rounds.
+STRICTER = 4  # Each stall asks this much more of every linear solve: fewer cycles, longer rounds.
 CHEAP_BACKUP = 10  # Sweeps. Past this cost, the policy is held for longer between full backups,
-HOLDING_POWER = 4  # by this power of the excess.
+HOLDING_POWER = 4.0  # by this power of the excess.
 HOLDING_PROGRESS = 0.999  # A held round that leaves more of the residual than this
 HOLDING_RELIEF = 1.5  # asks this much less of the next, so that holding always ends.
 MANY_CHANGES = 0.01  # While over this share of the states change action, a step is soon outdated,
@@ -80,4 +81,4 @@ WORK_BETWEEN_CHECKS = (
 STATES_BETWEEN_CHECKS = 16  # In a sweep. More cost less counting, and answer Ctrl-C later.
 IDLE_POLLS = 200_000  # Before a helper sleeps. More answers sooner, and burns a core.
 WORK_IN_A_TRIAL_BLOCK = 60_000  # Hides the cost of a new stream. It also fixes what a seed draws.
-MOST_TRIALS_IN_A_BLOCK = 2048
+MOST_TRIALS_IN_A_BLOCK = 2048  # The same for tiny models. More are shared out less evenly.

@@ -19,7 +19,6 @@ from revi.model.policies import checked_policy
 
 METHODS = ("auto", "value_iteration", "policy_iteration")
 UNPROVEN_SHARE = 1e-9  # Of the largest value: 1e-12 for each step, over a long episode.
-_NEARLY_PROVABLE = 8  # A solve that stalls within this factor of its rounding has done all it can.
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,7 @@ class Objective(ABC):
 
 def check_result(tol: float, result: Result) -> None:
     """Raise unless a solve met its tolerance."""
-    is_near_rounding = result.error_bound <= _NEARLY_PROVABLE * result.provable
-    if not (result.has_converged or is_near_rounding):
+    if not result.has_converged:
         raise ValueError(
             f"The solver stopped making progress at an error bound of {result.error_bound:.2g}: "
             "the discount is too near 1 for double precision, given how slowly the worst case "

@@ -17,7 +17,8 @@ class Discounted(Objective):
     is_one_fixed_point = True
 
     def answer(self, bellman: Bellman, policy: Policy | None, effort: Effort) -> Answer:
-        candidate, n_policies = None, 0
+        candidate = None
+        n_policies = 0
         if effort.method == "policy_iteration":
             candidate, n_policies = robust_policy_iteration(bellman, effort.threads)
         found = bellman.fixed_point(

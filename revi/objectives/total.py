@@ -18,7 +18,10 @@ from revi.objectives.base import Answer, Effort, Objective, check_result
 
 # Each is 1 less a discount. Bounded values move 1000 times less at each step, and others more.
 _LEAKS = (2.0**-10, 2.0**-20, 2.0**-30, 2.0**-40)
-_TIE = 1e-12  # A share of the largest value: what the last leak leaves of each step.
+_TIE = 1e-12  # A share of the largest value: what the last leak leaves, far above rounding.
+_SETTLING = 0.5  # A last move under this share of the one before shows a limit. So does one under
+_NEGLIGIBLE = 1e-6  # this share of the largest value
+_NEGLIGIBLE_AT_ZERO = 1e-20  # or, where all values are 0, this share of the least reward.
 
 
 class Total(Objective):
@@ -62,8 +65,10 @@ def _limit(bellman: Bellman, policy: Policy | None, threads: int) -> Answer:
         values = found.values
         rounds += found.result.rounds
     before, last = np.abs(changes[-2]), np.abs(changes[-1])
-    negligible = max(1e-6 * np.abs(values).max(), 1e-20 * bellman.allowance.least_reward)
-    if last.max() > max(0.5 * before.max(), negligible):
+    negligible = max(
+        _NEGLIGIBLE * np.abs(values).max(), _NEGLIGIBLE_AT_ZERO * bellman.allowance.least_reward
+    )
+    if last.max() > max(_SETTLING * before.max(), negligible):
         state = bellman.names.states[int(last.argmax())]
         raise ValueError(
             f"At discount 1 the value of state {state!r} is unbounded, or too slow to settle: "

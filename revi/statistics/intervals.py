@@ -6,7 +6,7 @@ robust problems would still make it miss, and each has its own term:
 - Tied actions bias the estimate up, and a kink in a ball biases it down. Resampling around the
   estimate shows only `sqrt(2) - 1` of that bias, since it adds a second error to the first.
 - An outcome that was drawn a few times may be far more likely. Dirichlet draws with Jeffreys'
-  half count are skewed as that doubt is, so the wider side of their spread counts.
+  half count are skewed as that uncertainty is, so the wider side of their spread counts.
 - An outcome that the model lists and no sample drew gets as much mass as could have been missed.
 
 Where an outcome's reward is a mean of draws, it is resampled too.
@@ -44,11 +44,11 @@ def interval(problem: Problem, level: float, seed: np.random.SeedSequence) -> tu
     """Return the bounds of `Solution.interval`."""
     from scipy.special import stdtrit
 
-    draws_of(problem.mdp)
+    draws_of(problem.mdp)  # Refuses a model that is known exactly.
     tail = (1 - level) / 2
     effort = Effort(threads=checks.threads(None))
-    exact = problem.solve(effort)
-    centre, changes = _resample(problem, exact, effort, np.random.default_rng(seed))
+    plug_in = problem.solve(effort)
+    centre, changes = _resample(problem, plug_in, effort, np.random.default_rng(seed))
 
     bias = changes.mean(axis=0)
     changes -= bias
@@ -56,41 +56,42 @@ def interval(problem: Problem, level: float, seed: np.random.SeedSequence) -> tu
     half_width = (
         _MARGIN * stdtrit(_MIRRORED_DRAWS, 1 - tail) * np.sqrt(2 * np.maximum(below, above))
     )
-    low = np.minimum(exact.values, centre) - _BIAS_FACTOR * np.maximum(bias, 0) - half_width
-    high = np.maximum(exact.values, centre) + _BIAS_FACTOR * np.maximum(-bias, 0) + half_width
+    low = np.minimum(plug_in.values, centre) - _BIAS_FACTOR * np.maximum(bias, 0) - half_width
+    high = np.maximum(plug_in.values, centre) + _BIAS_FACTOR * np.maximum(-bias, 0) + half_width
 
     missed = [np.zeros(low.size)]
-    for model in _with_undrawn(problem.mdp, exact.values, tail):
-        missed.append(problem.with_model(model).solve(effort).values - exact.values)
-    slack = exact.slack * ~problem.mdp.outcomes.terminal
+    for model in _with_undrawn(problem.mdp, plug_in.values, tail):
+        missed.append(problem.with_model(model).solve(effort).values - plug_in.values)
+    slack = np.where(problem.mdp.outcomes.terminal, 0.0, plug_in.slack)
     return low + np.min(missed, axis=0) - slack, high + np.max(missed, axis=0) + slack
 
 
 def _resample(
-    problem: Problem, exact: Answer, effort: Effort, rng: np.random.Generator
+    problem: Problem, plug_in: Answer, effort: Effort, rng: np.random.Generator
 ) -> tuple[Floats, FloatRows]:
     """Return the values at the centre of the draws, and each draw's change from them."""
     outcomes = problem.mdp.outcomes
-    pairs = _contenders(problem, exact)
+    pairs = _contenders(problem, plug_in)
     is_resampled = np.isin(outcomes.listing.pairs(), pairs)
     counts = outcome_counts(problem.mdp)[is_resampled] + 0.5
     table = outcomes.table._replace(probability=outcomes.table.probability.copy())
     drawn = replace(outcomes, table=table)
     errors = _reward_errors(problem.mdp)
+    n_normals = counts.size if errors is None else counts.size + errors.size
 
     def values(normals: Floats, sign: float, tol: float) -> Floats:
         sampling.perturb(table, pairs, counts, normals, sign)
         model = drawn
-        if errors.size:
+        if errors is not None:
             means = outcomes.given.listed.rewards()
             model = _with_rewards(drawn, means + sign * errors * normals[counts.size :])
-        return problem.with_model(MDP(model)).values_near(exact.values, replace(effort, tol=tol))
+        return problem.with_model(MDP(model)).values_near(plug_in.values, replace(effort, tol=tol))
 
     tol = FINEST_TOL
-    centre = values(np.zeros(counts.size + errors.size), 0.0, tol)
+    centre = values(np.zeros(n_normals), 0.0, tol)
     changes: list[Floats] = []
     for draw in range(1, _MIRRORED_DRAWS + 1):
-        normals = rng.standard_normal(counts.size + errors.size)
+        normals = rng.standard_normal(n_normals)
         changes += [values(normals, sign, tol) - centre for sign in (1.0, -1.0)]
         if draw == _PILOT_DRAWS and np.any(changes):
             spread = np.abs(changes).max(axis=0)
@@ -106,11 +107,12 @@ def _with_rewards(drawn: Outcomes, rewards: Floats) -> Outcomes:
     return replace(drawn, table=table, given=given)
 
 
-def _reward_errors(mdp: MDP) -> Floats:
-    """Return the standard error of each outcome's mean reward, or nothing if all are exact."""
-    variance, listing = mdp.outcomes.reward_variance, mdp.outcomes.listing
+def _reward_errors(mdp: MDP) -> Floats | None:
+    """Return the standard error of each outcome's mean reward, or None if all are exact."""
+    variance = mdp.outcomes.reward_variance
+    listing = mdp.outcomes.listing
     if variance is None:
-        return np.empty(0)
+        return None
     counts = np.maximum(outcome_counts(mdp), 1)
     # A few draws show little of their own variance, so they borrow their pair's.
     degrees_of_freedom = np.maximum(listing.by_pair(np.add, counts - 1), 1)
@@ -119,22 +121,23 @@ def _reward_errors(mdp: MDP) -> Floats:
     return np.asarray(np.sqrt(np.maximum(variance, borrowed) / counts))
 
 
-def _contenders(problem: Problem, exact: Answer) -> Ints:
+def _contenders(problem: Problem, plug_in: Answer) -> Ints:
     """Return the pairs whose noise can matter: all but those many standard errors from the best."""
-    mdp, listing = problem.mdp, problem.mdp.outcomes.listing
+    mdp = problem.mdp
+    listing = mdp.outcomes.listing
     is_random = np.diff(listing.start) > 1
     has_one_best = problem.objective.is_stationary and problem.policy is None
     if not has_one_best or mdp.outcomes.reward_variance is not None:
         return np.flatnonzero(is_random)
     # No row's worth spreads further than the values and its rewards do.
-    span = np.full(is_random.size, np.ptp(padded_values(mdp.outcomes.table, exact.values)))
+    span = np.full(is_random.size, np.ptp(padded_values(mdp.outcomes.table, plug_in.values)))
     if listing.on_transitions:
         span += listing.by_pair(np.maximum, listing.reward)
         span -= listing.by_pair(np.minimum, listing.reward)
     noise = span.reshape(mdp.n_states, -1) / np.sqrt(np.maximum(draws_of(mdp), 1))
     rivals_noise = np.where(mdp.available, noise, 0).max(axis=1, keepdims=True)
-    highest = problem.bellman().q_values(exact.values) + _CONTENDING * (noise + rivals_noise)
-    return np.flatnonzero(is_random & (highest >= exact.values[:, None]).ravel())
+    highest = problem.bellman().q_values(plug_in.values) + _CONTENDING * (noise + rivals_noise)
+    return np.flatnonzero(is_random & (highest >= plug_in.values[:, None]).ravel())
 
 
 def _with_undrawn(mdp: MDP, values: Floats, tail: float) -> list[MDP]:

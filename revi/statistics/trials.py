@@ -66,6 +66,7 @@ class Runner:
         self._best_values = np.empty(0)
         if self._truth and objective.is_one_fixed_point:
             self._fixed_point = self._truth.bellman().fixed_point(threads=effort.threads)
+            check_result(effort.tol, self._fixed_point.result)
             self._best_values = self._fixed_point.values
         elif self._truth:
             self._best_values = self._truth.solve(effort).values

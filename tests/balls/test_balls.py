@@ -183,3 +183,10 @@ def test_a_ball_names_itself_in_full_and_never_changes():
     assert ball.radius.max() == 0.1
     assert repr(revi.TV(0.1)) == 'TV(0.1, support="all")'
     assert revi.TV(0.1) == revi.TV(0.1) != revi.TV(0.1, support="nominal")
+
+
+def test_bounds_have_no_radius_to_trade():
+    P = np.full((2, 1, 2), 0.5)
+    mdp = revi.MDP.from_arrays(P, [[0.0], [1.0]], discount=0.9)
+    with pytest.raises(ValueError, match="no radius to change"):
+        revi.tradeoff(mdp, revi.Interval(lower=P - 0.1, upper=P + 0.1), [0.0, 0.2])

@@ -258,12 +258,19 @@ def test_own_ball(versus):
     @numba.njit
     def bare_sweeps(start, successor, p, reward, n_sweeps):
         values = np.zeros(len(reward))
+        worths = np.empty(np.diff(start).max())
         for _ in range(n_sweeps):
             ahead, values = values, np.full(len(reward), -np.inf)
             for pair in range(reward.size):
-                row = slice(start[pair], start[pair + 1])
-                v = ahead[successor[row]]
-                q_value = reward.flat[pair] + discount * (function(p[row], v, 0.9) * v).sum()
+                begin, end = start[pair], start[pair + 1]
+                v = worths[: end - begin]
+                for j in range(v.size):
+                    v[j] = ahead[successor[begin + j]]
+                q = function(p[begin:end], v, 0.9)
+                mean = 0.0
+                for j in range(v.size):
+                    mean += q[j] * v[j]
+                q_value = reward.flat[pair] + discount * mean
                 state = pair // reward.shape[1]
                 values[state] = max(values[state], q_value)
         return values

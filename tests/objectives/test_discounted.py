@@ -184,3 +184,11 @@ def test_bad_arguments_are_refused(call, message):
     available = np.arange(18).reshape(6, 3) != 14
     with pytest.raises((ValueError, TypeError), match=message):
         call(revi.MDP.from_arrays(*random_arrays(0), discount=0.9, available=available))
+
+
+def test_a_loss_between_models_of_different_sizes_is_refused():
+    small, large = (
+        revi.MDP.from_arrays(np.eye(n)[:, None], np.ones((n, 1)), discount=0.5) for n in (2, 3)
+    )
+    with pytest.raises(ValueError, match="3 and 2 states"):
+        revi.solve(large).loss_of(revi.solve(small))

@@ -36,7 +36,7 @@ class Worst(NamedTuple):
     price: float
     # It comes back at this pair's next backup, and is 0 at the first. It only saves time.
     hint: float
-    details: Any  # What `tilt` needs.
+    details: Any  # What `write_worst_case` needs.
 
 
 @by_class
@@ -54,7 +54,7 @@ def dual(
 
 
 @by_class
-def tilt(
+def write_worst_case(
     ball: BallArrays, row: Row, radius: float, details: Any, table: Table, scratch: Scratch
 ) -> int:
     """Write a distribution that attains the worst case into `scratch.q`, and return its length.
@@ -100,7 +100,7 @@ def back_up(
     scratch: Scratch,
     hints: Float32s,
 ) -> tuple[float, float]:
-    """Return Q = r + discount * (the least q.V over the ball), and the dual's rounding."""
+    """Return Q, the least `q @ (reward + discount * V)` over the ball, and its rounding."""
     radius = radius_at(ball.radius, visit.pair)
     row, worst, rounding = solve_row(ball, table, visit, radius, outlook, scratch, hints)
     return row.reward + worst.value, rounding

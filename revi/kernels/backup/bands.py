@@ -36,6 +36,8 @@ class Bands(NamedTuple):
 @kernel
 def find_bands(bands: Bands, start: Ints, successor: Int32s, n_actions: int) -> None:
     """Find each state's range. Rows are sorted by successor."""
+    if not bands.are_used:
+        return
     n_states = bands.slack.size
     for state in range(n_states):
         first_pair = state * n_actions
@@ -55,6 +57,8 @@ def find_bands(bands: Bands, start: Ints, successor: Int32s, n_actions: int) -> 
 @kernel
 def add_slack(bands: Bands, rises: Floats, greatest: float, discount: float) -> None:
     """Account for one move of the values."""
+    if not bands.are_used:
+        return
     for state in range(bands.slack.size):
         if bands.begin[state] < bands.end[state]:
             _, nearby = extremes(rises, bands.begin[state], bands.end[state])

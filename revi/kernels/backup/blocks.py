@@ -10,9 +10,9 @@ from typing import NamedTuple
 from revi.array_types import Ints
 from revi.kernels.backup.balls import BallArrays
 from revi.kernels.backup.chain import STALE
-from revi.kernels.backup.estimates import Estimates
-from revi.kernels.backup.greedy import Tally, challenge, follow
+from revi.kernels.backup.greedy import Tally, back_up_policy, improve_policy
 from revi.kernels.backup.rows import Outlook, Scratch, Table
+from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.runtime.compiling import kernel
 from revi.kernels.runtime.entries import by_address, linked
 from revi.kernels.runtime.signatures import Records, new_records
@@ -70,27 +70,28 @@ class Backup(NamedTuple):
 
     ball: BallArrays
     table: Table
-    now: Estimates
+    now: SolverState
     crew: Crew
     scratch: Scratch
 
 
 @linked
 def back_up_block(
-    ball: BallArrays, table: Table, now: Estimates, crew: Crew, scratch: Scratch, block: int
+    ball: BallArrays, table: Table, now: SolverState, crew: Crew, scratch: Scratch, block: int
 ) -> None:
     """Do one block of the job. This is all of a solve that is compiled for each ball."""
-    job, report = crew.job[0], crew.reports[block]
+    job = crew.job[0]
+    report = crew.reports[block]
     begin = block_start(crew.board, block, table.n_states)
     end = block_start(crew.board, block + 1, table.n_states)
     outlook = Outlook(now.values, table.discount, job.magnitude)
     rivals = Tally(0.0, 0, 0)
     if job.improves:
-        rivals = challenge(ball, table, outlook, now, scratch, begin, end, job.drift)
+        rivals = improve_policy(ball, table, outlook, now, scratch, begin, end, job.drift)
     else:
         for state in range(begin, end):
             now.chain.stop[state] = STALE
-    own = follow(ball, table, outlook, now, scratch, begin, end)
+    own = back_up_policy(ball, table, outlook, now, scratch, begin, end)
     report.rounding = own.rounding
     report.rival_rounding = rivals.rounding
     report.work = own.work + rivals.work

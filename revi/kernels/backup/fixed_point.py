@@ -1,8 +1,9 @@
 """The loop of a solve: back up, prove, and let the search move the values.
 
 The search is any NamedTuple with the two kernels below. It sees the residual and the frozen chain,
-and answers with a step and some advice. It can make a solve slow, or make it give up, but the
-bound comes from the last backup alone.
+and answers with a step and some advice. It can make a solve slow, or make it give up. The bound
+rests on the last backup, and on the ceilings that let it skip pairs, which only trusted code
+updates (`solver_state.py`, `bands.py`).
 """
 
 from __future__ import annotations
@@ -14,20 +15,22 @@ import numpy as np
 from revi.array_types import Floats, Ints
 from revi.kernels.backup.blocks import Backup, help_back_up, merge_reports
 from revi.kernels.backup.chain import Chain
-from revi.kernels.backup.estimates import move_values, open_ceilings
 from revi.kernels.backup.moves import rank_destinations
 from revi.kernels.backup.proof import Goal, Proof, prove
 from revi.kernels.backup.rounding import drift_rounding
+from revi.kernels.backup.solver_state import move_values, open_ceilings
 from revi.kernels.runtime.compiling import by_class, inlined
 from revi.kernels.runtime.team import post
 from revi.kernels.runtime.vectors import add_constant, largest_size
+
+_NEARLY_PROVABLE = 8  # A solve that stalls within this factor of its rounding has done all it can.
 
 
 class Advice(NamedTuple):
     """What the search asks of the next round."""
 
     hold_until: float  # Look for a better policy only once its own gap is at most this.
-    follows_first: bool  # Under a shared budget, measure that gap, which is dear.
+    follows_first: bool  # Under a shared budget, measure that gap, which is costly.
     gives_up: bool
 
 
@@ -37,7 +40,7 @@ class Round(NamedTuple):
     number: int
     proof: Proof
     is_complete: bool  # Or else the policy was held, and the proof is for that policy alone.
-    unsettled: float  # The gap of the policy that the round began with.
+    policy_gap: float  # The gap of the policy that the round began with.
     low: float  # The range of the residual.
     high: float
     work: int
@@ -56,7 +59,7 @@ class Result(NamedTuple):
     error_bound: float
     provable: float  # A tolerance that doubles can meet on this model.
     rounds: int
-    has_converged: bool
+    has_converged: bool  # Or it has stalled so near its rounding that no more can be done.
 
 
 @by_class
@@ -72,14 +75,16 @@ def propose_step(search: Any, last: Round, meter: Ints) -> Advice:
 
 
 @inlined
-def close_in(search: Any, backup: Backup, goal: Goal) -> Result:
+def solve_fixed_point(search: Any, backup: Backup, goal: Goal) -> Result:
     """Solve, starting from `backup.now.values`, where the answer is left."""
     ball, table, now, crew, scratch = backup
     job = crew.job[0]
     if now.optimises:
         open_ceilings(now, table)
     advice = begin_search(search)
-    job.drift = rise = last_rounding = 0.0
+    job.drift = 0.0
+    rise = 0.0
+    last_rounding = 0.0
     rounds = 0
     while True:
         rounds += 1
@@ -90,7 +95,8 @@ def close_in(search: Any, backup: Backup, goal: Goal) -> Result:
 
         # Back up the policy. A saddle point does not depend on the last policy, so may do without.
         report = crew.reports[0]
-        unsettled = rounding = 0.0
+        policy_gap = 0.0
+        rounding = 0.0
         work = 0
         improves = now.optimises and now.is_mixed and not advice.follows_first
         if not improves:
@@ -98,10 +104,10 @@ def close_in(search: Any, backup: Backup, goal: Goal) -> Result:
             post(crew.board)
             help_back_up(backup)
             report = merge_reports(crew, scratch.meter, goal.is_anchored)
-            unsettled = report.high - report.low
+            policy_gap = report.high - report.low
             rounding = report.rounding
             work = report.work
-            improves = now.optimises and (advice.gives_up or unsettled <= advice.hold_until)
+            improves = now.optimises and (advice.gives_up or policy_gap <= advice.hold_until)
         if improves:
             job.improves = True
             post(crew.board)
@@ -118,23 +124,25 @@ def close_in(search: Any, backup: Backup, goal: Goal) -> Result:
         has_converged = proof.gap <= proof.target
         if is_complete and (has_converged or advice.gives_up):
             add_constant(now.values, now.backed_up, proof.shift)
+            is_near_rounding = proof.error_bound <= _NEARLY_PROVABLE * proof.provable
+            has_converged = has_converged or is_near_rounding
             return Result(proof.error_bound, proof.provable, rounds, has_converged)
 
         last = Round(
-            rounds,
-            proof,
-            is_complete,
-            unsettled,
-            low,
-            high,
-            work,
-            report.work,
-            report.changes,
-            now.residual,
-            now.backed_up,
-            now.chain,
-            table.discount,
-            goal.is_anchored,
+            number=rounds,
+            proof=proof,
+            is_complete=is_complete,
+            policy_gap=policy_gap,
+            low=low,
+            high=high,
+            work=work,
+            last_work=report.work,
+            changes=report.changes,
+            residual=now.residual,
+            backed_up=now.backed_up,
+            chain=now.chain,
+            discount=table.discount,
+            is_anchored=goal.is_anchored,
         )
         advice = propose_step(search, last, scratch.meter)
         rise = move_values(

@@ -12,12 +12,12 @@ import numpy as np
 
 from revi.array_types import Ints
 from revi.kernels import tuning
-from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row, tilt
+from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row, write_worst_case
 from revi.kernels.backup.bands import drift_at
 from revi.kernels.backup.chain import STALE, freeze
-from revi.kernels.backup.estimates import Estimates
 from revi.kernels.backup.rounding import mean_rounding, tie_margin
 from revi.kernels.backup.rows import Outlook, Scratch, Table, Visit, has_outcomes
+from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.runtime.compiling import by_class, inlined
 
 
@@ -30,17 +30,18 @@ class Tally(NamedTuple):
 
 
 @by_class
-def follow(
+def back_up_policy(
     ball: BallArrays,
     table: Table,
     outlook: Outlook,
-    now: Estimates,
+    now: SolverState,
     scratch: Scratch,
     begin: int,
     end: int,
 ) -> Tally:
     """Back up the policy, and freeze its worst-case rows, in the states that are stale."""
-    chain, n_actions = now.chain, table.n_actions
+    chain = now.chain
+    n_actions = table.n_actions
     most_rounding = 0.0
     work = 0
     for state in range(begin, end):
@@ -60,7 +61,7 @@ def follow(
                 row, worst, error = solve_row(
                     ball, table, visit, radius, outlook, scratch, now.hints
                 )
-                length = tilt(ball, row, radius, worst.details, table, scratch)
+                length = write_worst_case(ball, row, radius, worst.details, table, scratch)
                 at = freeze(chain, at, table.successor, row, scratch, length, weight)
                 q_value = row.reward + worst.value
                 value += weight * q_value
@@ -77,21 +78,23 @@ def follow(
 
 
 @by_class
-def challenge(
+def improve_policy(
     ball: BallArrays,
     table: Table,
     outlook: Outlook,
-    now: Estimates,
+    now: SolverState,
     scratch: Scratch,
     begin: int,
     end: int,
     drift: float,
 ) -> Tally:
-    """After `follow`, make the policy greedy, and mark the states that change as stale.
+    """After `back_up_policy`, make the policy greedy, and mark the states that change as stale.
 
-    The rounding that it returns adds to that of `follow`. It includes what a tie may lose.
+    The rounding that it returns adds to that of `back_up_policy`. It includes what a tie may lose.
     """
-    queue, ceiling, n_actions = scratch.queue, now.ceiling, table.n_actions
+    queue = scratch.queue
+    ceiling = now.ceiling
+    n_actions = table.n_actions
     most_rounding = 0.0
     work = (end - begin) * n_actions
     changes = 0
@@ -139,7 +142,7 @@ def challenge(
 
 @inlined
 def _queue_rivals(
-    now: Estimates, start: Ints, n_actions: int, queue: Ints, begin: int, end: int, drift: float
+    now: SolverState, start: Ints, n_actions: int, queue: Ints, begin: int, end: int, drift: float
 ) -> int:
     """Queue the pairs whose ceiling does not rule them out, and return how many there are."""
     count = 0

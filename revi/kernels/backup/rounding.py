@@ -1,4 +1,4 @@
-"""Every allowance for rounding, with its derivation.
+"""The allowances for rounding that backups share, derived. Any other is derived where it is used.
 
 An operation errs by at most half an `EPSILON` of its result. Below, M is the largest absolute value
 that a backup looks ahead to, n is a row's number of outcomes, and its span runs from the lesser of
@@ -42,6 +42,7 @@ class Allowance(NamedTuple):
     # Adding `reward - lowest reward` rounds twice more, on numbers up to 2 M + span and M + span,
     # which makes 2.5. The worth of moved mass takes four operations, and adds as much again.
     epsilons: float
+    rewards_vary: bool  # Within a row, or as mass moves.
     fixed: float  # What does not grow with M.
     largest_reward: float
     least_reward: float  # In size, of those that are not 0.
@@ -56,25 +57,29 @@ class Allowance(NamedTuple):
         """
         underflow = UNDERFLOW if largest_reward else 0.0
         fixed = underflow + 2 * EPSILON * largest_own_part
-        return cls(5.0 if rewards_vary else 1.0, float(fixed), largest_reward, least_reward)
+        epsilons = 5.0 if rewards_vary else 1.0
+        return cls(epsilons, bool(rewards_vary), float(fixed), largest_reward, least_reward)
 
     def of_sweep(self, magnitude: float, widest: int, n_actions: int, accuracy: float) -> float:
         """Bound the error of any state's value in a sweep, from sizes alone.
 
-        A mean over outcomes or actions rounds once for each. The 8 are `epsilons`, the sum that
-        makes Q, and `tie_margin` at half of this size.
+        A mean over outcomes or actions rounds once for each. The 8 are 5 for `epsilons`, 1 for
+        the sum that makes Q, and half of `tie_margin`: a tie costs only the policy, which may lose
+        twice the bound.
         """
         size = magnitude + self.largest_reward
-        span = 2 * size if self.epsilons > 1 else 2 * magnitude
+        span = 2 * size if self.rewards_vary else 2 * magnitude
         means = EPSILON * (8 + widest + n_actions) * size
-        dual = (EPSILON * (DUAL_ROUNDINGS + widest) + accuracy) * span
+        dual = dual_rounding_of(widest, span, accuracy)
         return means + dual + max(self.fixed, UNDERFLOW if magnitude else 0.0)
 
 
-@inlined
-def dual_rounding(n_outcomes: int, span: float, accuracy: float) -> float:
+def dual_rounding_of(n_outcomes: int, span: float, accuracy: float) -> float:
     """Bound the error of a dual. `accuracy` is what a user's own ball adds."""
     return (EPSILON * (DUAL_ROUNDINGS + n_outcomes) + accuracy) * span
+
+
+dual_rounding = inlined(dual_rounding_of)  # The same, for kernels.
 
 
 @inlined
@@ -110,5 +115,8 @@ def split_rounding(rounding: float, n_parts: int, radius: float) -> float:
 
 @inlined
 def tie_margin(q_value: float, state_value: float) -> float:
-    """Return how far below the best Q another may be, and count as tied. Bounds count that loss."""
+    """Return how far below the best Q another may be, and count as tied.
+
+    The 4 is a choice, which covers the few roundings between equal Qs. Bounds count that loss.
+    """
     return 4 * EPSILON * max(abs(q_value), abs(state_value))

@@ -8,7 +8,7 @@ import numpy as np
 
 from revi.array_types import Float32s, FloatRows, Floats, Int32s, Ints
 from revi.kernels import tuning
-from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row, tilt
+from revi.kernels.backup.balls import BallArrays, back_up, radius_at, solve_row, write_worst_case
 from revi.kernels.backup.moves import rank_destinations, rerank_destination, reward_of_move
 from revi.kernels.backup.rounding import tie_margin
 from revi.kernels.backup.rows import Outlook, Scratch, Table, has_outcomes, in_turn
@@ -28,8 +28,10 @@ class Iterates(NamedTuple):
     is_mixed: bool  # The greedy policy is `weight`, and not `action`.
     action: Ints
     weight: Floats
-    trace: FloatRows  # V_k for each k, if it has rows.
-    policies: FloatRows  # Greedy for each Q_k, the last first, if it has rows.
+    keeps_trace: bool
+    trace: FloatRows  # V_k for each k.
+    keeps_policies: bool
+    policies: FloatRows  # Greedy for each Q_k, the last first.
     hints: Float32s
     budget: Floats  # Each pair's part of a shared budget.
 
@@ -99,10 +101,10 @@ def back_up_state(
 @inlined
 def _record(iterates: Iterates, n_states: int, n_actions: int, k: int, iterations: int) -> None:
     """Keep what is wanted of sweep `k`. Of tied actions, the policy takes the lowest."""
-    if len(iterates.trace):
+    if iterates.keeps_trace:
         add_constant(iterates.trace[k], iterates.values[:n_states], 0.0)
-    keeps_policies = len(iterates.policies) > 0
-    if (keeps_policies or k == iterations) and not (iterates.is_mixed or iterates.is_given):
+    wants_policy = iterates.keeps_policies or k == iterations
+    if wants_policy and not (iterates.is_mixed or iterates.is_given):
         for state in range(n_states):
             best = iterates.values[state]
             cutoff = best - tie_margin(best, iterates.previous[state])
@@ -110,7 +112,7 @@ def _record(iterates: Iterates, n_states: int, n_actions: int, k: int, iteration
             while iterates.q_values[state * n_actions + action] < cutoff:
                 action += 1
             iterates.action[state] = action
-    if keeps_policies:
+    if iterates.keeps_policies:
         policy = iterates.policies[iterations - k]
         for i in range(policy.size):
             policy[i] = iterates.weight[i] if iterates.is_mixed else iterates.action[i]
@@ -147,7 +149,7 @@ def list_worst_rows(
         visit = in_turn(table.start, pair)
         row, worst, _ = solve_row(ball, table, visit, radius, outlook, scratch, hints)
         out.q_values[pair] += worst.value
-        for j in range(tilt(ball, row, radius, worst.details, table, scratch)):
+        for j in range(write_worst_case(ball, row, radius, worst.details, table, scratch)):
             out.pair[count] = pair
             out.mass[count] = scratch.q[j]
             if j < row.size:

@@ -23,19 +23,29 @@ _INTERNAL = {**OPTIONS, "no_cpython_wrapper": True, "pipeline_class": KernelComp
 _INLINED = {**_INTERNAL, "forceinline": True}
 
 
+def _jit(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = numba.njit(**options)(function)
+    find_template = dispatcher.get_call_template
+    # Numba would compile it again for each constant that it is called with.
+    dispatcher.get_call_template = lambda arguments, named: find_template(
+        tuple(map(numba.types.unliteral, arguments)), named
+    )
+    return cast(Function, dispatcher)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that only other kernels call. It makes no array."""
-    return cast(Function, numba.njit(**_INTERNAL)(function))
+    return _jit(function, _INTERNAL)
 
 
 def inlined(function: Function) -> Function:
     """Compile a `kernel` that is copied into each of its callers."""
-    return cast(Function, numba.njit(**_INLINED)(function))
+    return _jit(function, _INLINED)
 
 
 def allocating(function: Function) -> Function:
     """Compile a `kernel` that may make arrays."""
-    return cast(Function, numba.njit(**{**_INTERNAL, "_nrt": True})(function))
+    return _jit(function, {**_INTERNAL, "_nrt": True})
 
 
 IMPLEMENTATIONS: dict[type, dict[Callable[..., Any], Callable[..., Any]]] = defaultdict(dict)

@@ -2,21 +2,73 @@
 
 - Numba makes machine code of every function, and again inside each caller. Here only an entry
   point gets any, and it is optimised once.
-- Kernels have no closures and no array expressions, so the passes for those are left out.
+- Kernels use a small part of Python, so the passes for the rest are left out.
+- Numba compiles `min`, `max` and `int` once for each type. Here they are instructions.
 - An index is never negative, so no code is spent on counting from an array's end.
 - Loops over a row are short. Unrolling them would slow both the compiler and the kernel.
 """
 
 from __future__ import annotations
 
+import operator
 from types import SimpleNamespace
 from typing import Any
 
 from llvmlite.binding import Linkage
 from numba import types
-from numba.core import codegen, compiler, compiler_machinery, lowering, typed_passes, untyped_passes
+from numba.core import codegen, compiler, compiler_machinery, ir, lowering
+from numba.core import typed_passes as typed
+from numba.core import untyped_passes as untyped
+from numba.cpython.builtins import do_minmax
+from numba.extending import intrinsic
 
-_LEFT_OUT = (untyped_passes.InlineClosureLikes, typed_passes.NopythonRewrites)
+_LEFT_OUT = (
+    untyped.FindLiterallyCalls,
+    untyped.InlineClosureLikes,
+    untyped.InlineInlinables,
+    untyped.LiteralPropagationSubPipelinePass,
+    untyped.LiteralUnroll,
+    untyped.MakeFunctionToJitFunction,
+    untyped.WithLifting,
+    typed.NopythonRewrites,
+)
+
+
+def _extreme(compare: Any) -> Any:
+    def typed_call(context: Any, *numbers: Any) -> Any:
+        kinds = types.StarArgTuple.from_types(numbers)
+
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            values = [builder.extract_value(given[0], i) for i in range(len(kinds))]
+            return do_minmax(context, builder, list(kinds), values, compare)
+
+        return context.unify_types(*kinds)(kinds), generate
+
+    return intrinsic(typed_call)
+
+
+@intrinsic
+def _whole(context: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        return context.cast(builder, given[0], number, types.int64)
+
+    return types.int64(number), generate
+
+
+_INSTRUCTIONS = {"min": _extreme(operator.lt), "max": _extreme(operator.gt), "int": _whole}
+
+
+@compiler_machinery.register_pass(mutates_CFG=False, analysis_only=False)
+class _UseInstructions(untyped.FixupArgs):
+    _name = "revi_instructions"
+
+    def run_pass(self, state: Any) -> bool:
+        for block in state.func_ir.blocks.values():
+            for assignment in block.find_insts(ir.Assign):
+                value = assignment.value
+                if isinstance(value, ir.Global) and value.name in _INSTRUCTIONS:
+                    value.value = _INSTRUCTIONS[value.name]
+        return bool(super().run_pass(state))
 
 
 class _Lower(lowering.Lower):
@@ -39,7 +91,7 @@ def _unsigned_index(call: Any) -> Any:
 
 
 @compiler_machinery.register_pass(mutates_CFG=True, analysis_only=False)
-class _Lowering(typed_passes.NativeLowering):
+class _Lowering(typed.NativeLowering):
     _name = "revi_lowering"
     lowering_class = _Lower
 
@@ -84,8 +136,9 @@ class EntryCompiler(compiler.CompilerBase):
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
         manager = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
+        replaced = {typed.NativeLowering: _Lowering, untyped.FixupArgs: _UseInstructions}
         manager.passes = [
-            (_Lowering if step is typed_passes.NativeLowering else step, description)
+            (replaced.get(step, step), description)
             for step, description in manager.passes
             if step not in _LEFT_OUT
         ]

@@ -13,7 +13,13 @@ import numpy as np
 from revi.array_types import Floats, Int32s, Ints
 from revi.kernels import tuning
 from revi.kernels.backup.blocks import Backup, help_back_up
-from revi.kernels.backup.fixed_point import Advice, Round, begin_search, close_in, propose_step
+from revi.kernels.backup.fixed_point import (
+    Advice,
+    Round,
+    begin_search,
+    propose_step,
+    solve_fixed_point,
+)
 from revi.kernels.backup.proof import Goal
 from revi.kernels.backup.rows import Table, padded_values
 from revi.kernels.runtime.compiling import implements, inlined
@@ -56,11 +62,12 @@ class Newton(NamedTuple):
 def solve(
     search: Newton, backup: Backup, goal: Goal, leads: bool
 ) -> tuple[float, float, int, bool]:
-    """Return the fields of `close_in`'s result. On another thread, help until there is a lull."""
+    """Return the fields of a `Result`. On another thread, help until there is a lull."""
     if leads:
-        result = close_in(search, backup, goal)
+        result = solve_fixed_point(search, backup, goal)
         return result.error_bound, result.provable, result.rounds, result.has_converged
-    now, meter = backup.now, backup.scratch.meter
+    now = backup.now
+    meter = backup.scratch.meter
     discount = backup.table.discount
     idle = 0
     while idle < tuning.IDLE_POLLS and not is_cancelled(meter):
@@ -98,7 +105,8 @@ def _propose_step(search: Newton, last: Round, meter: Ints) -> Advice:
 @inlined
 def _solve_linear(search: Newton, last: Round, meter: Ints) -> None:
     """Take Jacobi steps, which threads can share, for as long as they make good progress."""
-    pace, gap = search.pace[0], last.proof.gap
+    pace = search.pace[0]
+    gap = last.proof.gap
     chain, discount, residual = last.chain, last.discount, last.residual
     accuracy = pacing.plan_step(pace, gap, last.proof.target)
     is_slow = residual.size <= tuning.TINY or pacing.has_order(pace)

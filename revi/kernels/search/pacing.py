@@ -27,7 +27,7 @@ class Pace:
 
     hold_until: float
     held_gap: float  # The least gap while this policy has been held.
-    dearest_backup: float
+    costliest_backup: float
 
     step_share: float  # Of the gap, that the next linear solve may leave.
     left: float  # What the last one left.
@@ -44,7 +44,7 @@ def begin(pace: Pace) -> None:
     pace.best_mean = -np.inf
     pace.best_round = pace.stalls = pace.sweeps = pace.changes = 0
     pace.work = pace.work_by_best = pace.hold_until = pace.left = 0.0
-    pace.strictness = pace.dearest_backup = 1.0
+    pace.strictness = pace.costliest_backup = 1.0
     pace.step_share = tuning.ROUGH_STEP
     pace.least_sweeps = tuning.LEAST_SWEEPS
     pace.since_ordering = tuning.ORDER_LASTS
@@ -62,7 +62,7 @@ def note_progress(pace: Pace, last: Round, progress: float) -> None:
     """Take stock after a complete round. A gap below `progress` times the best is progress."""
     gap = last.proof.gap
     has_progressed = gap < progress * pace.best_gap
-    if not has_progressed and last.unsettled < tuning.SETTLED * gap:
+    if not has_progressed and last.policy_gap < tuning.SETTLED * gap:
         # Policy iteration can raise the values for a long time before their residual falls.
         mean = last.proof.lowest_shift
         for state in range(last.backed_up.size):
@@ -88,8 +88,8 @@ def plan_holding(pace: Pace, last: Round) -> None:
     proof = last.proof
     if last.is_complete:
         backup = in_sweeps(last.last_work, last)
-        pace.dearest_backup = max(pace.dearest_backup, backup)
-        cheapness = min(1.0, (tuning.CHEAP_BACKUP / pace.dearest_backup) ** tuning.HOLDING_POWER)
+        pace.costliest_backup = max(pace.costliest_backup, backup)
+        cheapness = min(1.0, (tuning.CHEAP_BACKUP / pace.costliest_backup) ** tuning.HOLDING_POWER)
         pace.hold_until = max(pace.strictness * cheapness * proof.gap, proof.target)
         pace.held_gap = np.inf
 

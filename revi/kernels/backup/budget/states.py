@@ -6,16 +6,16 @@ import numpy as np
 
 from revi.array_types import Float32s, Floats, Ints
 from revi.kernels import tuning
-from revi.kernels.backup.balls import BallArrays, radius_at, solve_row, tilt
+from revi.kernels.backup.balls import BallArrays, radius_at, solve_row, write_worst_case
 from revi.kernels.backup.bands import drift_at
 from revi.kernels.backup.budget.against import split_against
 from revi.kernels.backup.budget.game import Game
 from revi.kernels.backup.budget.ledger import Shared
 from revi.kernels.backup.budget.saddle import split_at_saddle
 from revi.kernels.backup.chain import STALE, freeze
-from revi.kernels.backup.estimates import Estimates
-from revi.kernels.backup.greedy import Tally, challenge, follow
+from revi.kernels.backup.greedy import Tally, back_up_policy, improve_policy
 from revi.kernels.backup.rows import Outlook, Scratch, Table, gather, has_outcomes, in_turn
+from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.backup.sweeps import Iterates, back_up_state
 from revi.kernels.runtime.compiling import implements, inlined, kernel
 
@@ -73,7 +73,7 @@ def _back_up_state(
 
 
 @kernel
-def _freeze_mixture(game: Game, now: Estimates, state: int) -> int:
+def _freeze_mixture(game: Game, now: SolverState, state: int) -> int:
     """Freeze the state's worst-case rows under its policy, and return the work of one pass."""
     ball, table, outlook, scratch = game.ball, game.table, game.outlook, game.scratch
     # Where no reward has reached yet, the lowest actions would all lead one way, and values would
@@ -92,7 +92,7 @@ def _freeze_mixture(game: Game, now: Estimates, state: int) -> int:
         if weight > 0.0 and has_outcomes(table.start, pair):
             visit = in_turn(table.start, pair)
             row, worst, _ = solve_row(ball, table, visit, part, outlook, scratch, game.hints)
-            length = tilt(ball, row, part, worst.details, table, scratch)
+            length = write_worst_case(ball, row, part, worst.details, table, scratch)
             at = freeze(now.chain, at, table.successor, row, scratch, length, weight)
             work += row.size + tuning.ROW_WORK
     now.chain.stop[state] = at
@@ -109,12 +109,12 @@ def _is_untouched(game: Game, action: int) -> bool:
     return row.lowest == 0.0 and row.highest == 0.0
 
 
-@implements(follow, Shared)
+@implements(back_up_policy, Shared)
 def _follow(
     ball: BallArrays,
     table: Table,
     outlook: Outlook,
-    now: Estimates,
+    now: SolverState,
     scratch: Scratch,
     begin: int,
     end: int,
@@ -132,12 +132,12 @@ def _follow(
     return Tally(rounding, work, 0)
 
 
-@implements(challenge, Shared)
+@implements(improve_policy, Shared)
 def _challenge(
     ball: BallArrays,
     table: Table,
     outlook: Outlook,
-    now: Estimates,
+    now: SolverState,
     scratch: Scratch,
     begin: int,
     end: int,

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from revi.array_types import FloatRows
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.quantile import find_pivot, mass_over_and_at
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import by_class, implements
@@ -112,8 +112,8 @@ def _dual(
     return Worst(value, 0.0, hint, _Filling(pivot, free))
 
 
-@implements(tilt, BoundedArrays)
-def _tilt(
+@implements(write_worst_case, BoundedArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, filling: _Filling, table: Table, scratch: Scratch
 ) -> int:
     pivot = filling.pivot

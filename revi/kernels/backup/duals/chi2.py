@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.array_types import FloatRows, Floats
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.budget.ledger import SharedSmooth
 from revi.kernels.backup.rounding import TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
@@ -66,7 +66,8 @@ def _dual(
 ) -> Worst:
     span = row.highest - row.lowest
     if span < TINY_SPAN:
-        return Worst(row.lowest, 0.0, hint, _Kept(row.highest, 1.0, row.lowest, 0.0, 0.0, 0.0, 0.0))
+        flat = _Kept(row.highest, 1.0, row.lowest, mean=0.0, variance=0.0, slack=0.0, to_zero=0.0)
+        return Worst(row.lowest, 0.0, hint, flat)
 
     # Most rows keep every outcome, which one pass shows.
     centre = row.lowest + 0.5 * span
@@ -99,7 +100,7 @@ def _drop_highest(
     top = highest
     centre = lowest
     recentrings = 0
-    kept = _Kept(top, 1.0, centre, 0.0, 0.0, 0.0, np.inf)
+    kept = _Kept(top, 1.0, centre, mean=0.0, variance=0.0, slack=0.0, to_zero=np.inf)
     while True:  # Each pass recentres, or drops an outcome.
         inside = outside = first = second = repeat(0.0)
         for j in range(0, size, LANES):
@@ -114,7 +115,7 @@ def _drop_highest(
         if slack < 0.0:  # Only rounding can drop too much.
             return kept
         if top == lowest:
-            return _Kept(top, mass, lowest, 0.0, 0.0, slack, 0.0)
+            return _Kept(top, mass, lowest, mean=0.0, variance=0.0, slack=slack, to_zero=0.0)
 
         mean, square = total(first) / mass, total(second) / mass
         variance = max(square - mean * mean, 0.0)
@@ -138,8 +139,8 @@ def _drop_highest(
         top = greatest(below)
 
 
-@implements(tilt, Chi2Arrays)
-def _tilt(
+@implements(write_worst_case, Chi2Arrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, kept: _Kept, table: Table, scratch: Scratch
 ) -> int:
     scale = slope = 0.0

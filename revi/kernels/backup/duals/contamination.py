@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from revi.array_types import FloatRows
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.duals.nominal import mean_above
 from revi.kernels.backup.moves import cheapest_move, put_down
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
@@ -30,8 +30,8 @@ def _dual(
     return Worst(row.lowest + above_lowest, 0.0, hint, destination)
 
 
-@implements(tilt, ContaminationArrays)
-def _tilt(
+@implements(write_worst_case, ContaminationArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, destination: int, table: Table, scratch: Scratch
 ) -> int:
     for j in range(0, row.size, LANES):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from revi.array_types import FloatRows, Floats
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
 from revi.kernels.runtime.compiling import implements
@@ -58,8 +58,8 @@ def _dual(
     return Worst(row.lowest + total(mean) / mass, 0.0, hint, mass)
 
 
-@implements(tilt, DefinedArrays)
-def _tilt(
+@implements(write_worst_case, DefinedArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, mass: float, table: Table, scratch: Scratch
 ) -> int:
     for j in range(0, row.size, LANES):

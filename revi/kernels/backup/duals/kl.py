@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.array_types import FloatRows, Floats
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.budget.ledger import SharedSmooth
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table
@@ -22,6 +22,11 @@ from revi.kernels.runtime.lanes import LANES, load, repeat, store, total, where
 from revi.kernels.runtime.vectors import EXP_SCALE, exponentials
 
 _NEGLIGIBLE_RADIUS = 1e-32  # By Pinsker's inequality, it moves the mean by less than a rounding.
+# Safeguards of the search for `beta`. They change how many steps it takes, and not where it ends.
+_GROWTH = 8  # Of `beta`, while the bracket has no high end.
+_SHRINK = 0.7  # A step must be under this share of the last, or the bracket is halved,
+_LONGEST_STEP = 2.0  # and under this many times `beta`.
+_LARGEST_GUESS = 1e3
 _MOST_STEPS = 200  # Bisection alone would close the bracket on beta's digits in under 100.
 
 
@@ -69,7 +74,7 @@ def _maximise(row: Row, scale: float, radius: float, beta: float) -> tuple[float
     last_step = np.inf
     for _ in range(_MOST_STEPS):
         if is_lost:
-            beta = math.sqrt(low * high) if high < np.inf else 8 * low
+            beta = math.sqrt(low * high) if high < np.inf else _GROWTH * low
             last_step = np.inf
             if not has_guessed:
                 has_guessed = True
@@ -103,7 +108,8 @@ def _maximise(row: Row, scale: float, radius: float, beta: float) -> tuple[float
         # The dual is concave in 1 / beta, so its tangent bounds what the bracket still holds.
         if beta * abs(excess) * (1 / low - 1 / high) <= DUAL_ACCURACY:
             break
-        is_lost = not (low < beta * (1 + step) < high and abs(step) < min(0.7 * last_step, 2.0))
+        is_shrinking = abs(step) < min(_SHRINK * last_step, _LONGEST_STEP)
+        is_lost = not (is_shrinking and low < beta * (1 + step) < high)
         if not is_lost:
             beta *= 1 + step
             last_step = abs(step)
@@ -130,7 +136,7 @@ def _first_guess(
         to_lowest = -math.log1p(-others) if others < 0.5 else -math.log(total(bottom))
         if radius >= to_lowest:
             return mean, np.inf
-    beta = min(1e3, math.sqrt(2 * radius / variance)) if variance > 0.0 else 1.0
+    beta = min(_LARGEST_GUESS, math.sqrt(2 * radius / variance)) if variance > 0.0 else 1.0
     correction = max(-0.5, min(0.5, beta * skew / (3 * variance)))
     return mean, beta * (1 + correction)
 
@@ -167,8 +173,8 @@ def _central(mean: float, square: float, cube: float) -> _Moments:
     return _Moments(mean, variance, cube - mean * (3 * square - 2 * mean * mean))
 
 
-@implements(tilt, KLArrays)
-def _tilt(
+@implements(write_worst_case, KLArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, beta: float, table: Table, scratch: Scratch
 ) -> int:
     q = scratch.q

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from revi.array_types import Float32s, FloatRows
-from revi.kernels.backup.balls import BallArrays, Worst, back_up, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, back_up, dual, write_worst_case
 from revi.kernels.backup.rounding import mean_rounding
 from revi.kernels.backup.rows import Outlook, Row, Scratch, Table, Visit
 from revi.kernels.runtime.compiling import implements, inlined
@@ -37,8 +37,8 @@ def _dual(
     return Worst(row.v[0] + mean_above(row, row.v[0]), 0.0, hint, 0)
 
 
-@implements(tilt, NominalArrays)
-def _tilt(
+@implements(write_worst_case, NominalArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, details: int, table: Table, scratch: Scratch
 ) -> int:
     for j in range(0, row.size, LANES):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from revi.array_types import FloatRows
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.budget.ledger import Shared
 from revi.kernels.backup.moves import cheapest_move, put_down
 from revi.kernels.backup.quantile import capped_mean, find_pivot, trim
@@ -53,8 +53,8 @@ def _dual(
     return Worst(value, price, hint, _Move(pivot, destination))
 
 
-@implements(tilt, TVArrays)
-def _tilt(
+@implements(write_worst_case, TVArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, move: _Move, table: Table, scratch: Scratch
 ) -> int:
     moved = trim(row, move.pivot, radius, scratch.q)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from revi.array_types import FloatRows, Floats, Int32s
-from revi.kernels.backup.balls import BallArrays, Worst, dual, tilt
+from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.duals.nominal import mean_above
 from revi.kernels.backup.moves import STAYS, write_worths
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
@@ -137,8 +137,8 @@ def _dual(
     return Worst(value, 0.0, hint, _Mixture(near.price, far.price, share))
 
 
-@implements(tilt, WassersteinArrays)
-def _tilt(
+@implements(write_worst_case, WassersteinArrays)
+def _write_worst_case(
     ball: BallArrays, row: Row, radius: float, mixture: _Mixture, table: Table, scratch: Scratch
 ) -> int:
     worths, own = scratch.spare[0], scratch.spare[1]

@@ -1,4 +1,4 @@
-"""What a solve knows so far, and the only two kernels that change its values.
+"""What a solve knows so far, and the kernels that open its ceilings and move its values.
 
 Both keep one invariant: at the present values, no pair's Q is above `ceiling[pair] + drift`. It
 holds because a Q is a least mean of discounted values, so it rises by no more than they do. It lets
@@ -15,13 +15,13 @@ from revi.array_types import Float32s, Floats, Ints
 from revi.kernels.backup.bands import Bands, add_slack, find_bands
 from revi.kernels.backup.chain import Chain
 from revi.kernels.backup.rows import Table, has_outcomes
-from revi.kernels.runtime.compiling import kernel
+from revi.kernels.runtime.compiling import inlined, kernel
 from revi.kernels.runtime.vectors import extremes, nearest_zero
 
 _LARGEST_VALUE = 1e300
 
 
-class Estimates(NamedTuple):
+class SolverState(NamedTuple):
     """The values may be off by a constant, which the proof does not need."""
 
     values: Floats
@@ -40,15 +40,14 @@ class Estimates(NamedTuple):
 
 
 @kernel
-def open_ceilings(now: Estimates, table: Table) -> None:
+def open_ceilings(now: SolverState, table: Table) -> None:
     """Bound each Q at a drift of 0, and start with the actions whose bound is highest."""
     n_actions = table.n_actions
     _, highest_value = extremes(now.values, 0, table.n_states)
     ahead = table.discount * max(0.0, highest_value)
     for state in range(table.n_states):
         first_pair = state * n_actions
-        # Ties go by a hash. If all went one way, values would spread by one state in a round.
-        favoured = ((state * 0x9E3779B1 >> 8) * 0x85EBCA6B >> 16 & 0xFFFF) * n_actions >> 16
+        favoured = _scattered_action(state, n_actions)
         best, best_action = -np.inf, 0
         for action in range(n_actions):
             pair = first_pair + action
@@ -66,6 +65,13 @@ def open_ceilings(now: Estimates, table: Table) -> None:
             best_action if has_outcomes(table.start, first_pair + best_action) else 0
         )
     find_bands(now.bands, table.start, table.successor, n_actions)
+
+
+@inlined
+def _scattered_action(state: int, n_actions: int) -> int:
+    """Return a hash of the state. If all ties went one way, values would spread a state a round."""
+    sixteen_bits = (state * 0x9E3779B1 >> 8) * 0x85EBCA6B >> 16 & 0xFFFF
+    return sixteen_bits * n_actions >> 16
 
 
 @kernel

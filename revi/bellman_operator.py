@@ -68,6 +68,7 @@ class Bellman:
         self.names = outcomes.names
         self.discount = self._table.discount
         self.is_shared = self._ball.is_shared
+        self.accuracy = self._ball.arrays.accuracy  # What a user's own ball may be off by.
 
     def zeros(self) -> Sweeps:
         """Return Q = 0, before any sweep. Its policy takes the lowest available actions."""

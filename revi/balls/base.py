@@ -56,6 +56,10 @@ class Ball(ABC):
         other._radius_labels = labels_of(radius)
         return other
 
+    def pinned(self) -> Self:
+        """Return the ball as it is now, which no later edit to a user's code changes."""
+        return self
+
     def worst_case(self, p: ArrayLike, v: ArrayLike) -> tuple[float, Floats]:
         """Return the lowest expectation of `v` over the ball around `p`.
 

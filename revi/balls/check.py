@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,12 @@ _WIDTHS = (2, 3, 4, 5, 8, 17, 40)
 _ROWS_FOR_A_WIDTH = 8
 _BUILT_IN_ACCURACY = 1e-9  # Of their `q`. The bound rests on their value, which is finer.
 _MOST_RADII = 5
+_APPROXIMATE = 1e-3  # A larger share of the span is a mistake.
+
+
+class _Miss(NamedTuple):
+    share: float  # Of the span of the values.
+    description: str
 
 
 def check_ball(ball: Ball) -> None:
@@ -34,12 +41,24 @@ def check_ball(ball: Ball) -> None:
         )
     radii = np.unique(ball.radius)
     step = math.ceil(radii.size / _MOST_RADII)
+    widths = [len(ball.distance)] if isinstance(ball, Wasserstein) else _WIDTHS
+    misses: list[_Miss] = []
     for radius in radii[::step]:
+        sized = ball.with_radius(radius).pinned()
         rng = np.random.default_rng(0)
-        widths = [len(ball.distance)] if isinstance(ball, Wasserstein) else _WIDTHS
         for width in widths:
             for p in _distributions(rng, width):
-                _check_row(ball.with_radius(radius), p, _values(rng, width))
+                misses += _misses(sized, p, _values(rng, width))
+    if not misses:
+        return
+    largest = max(miss.share for miss in misses)
+    if largest <= _APPROXIMATE:
+        rounded_up = 1.06 * largest  # So that its two digits are not below it.
+        remedy = f"If the function is only approximate, raise accuracy= to {rounded_up:.1e}."
+    else:
+        remedy = "Mend the function: it must minimise q @ v, over a set that does not depend on v."
+    plainest = next(miss for miss in misses if miss.share >= 0.1 * largest)  # Narrow rows go first.
+    raise ValueError(f"{plainest.description} {remedy}")
 
 
 def _distributions(rng: np.random.Generator, width: int) -> Iterator[Floats]:
@@ -63,10 +82,9 @@ def _values(rng: np.random.Generator, width: int) -> FloatRows:
     return np.vstack([ordinary, tied, *nudged, *scaled, 1 - first, first**8])
 
 
-def _check_row(ball: Ball, p: Floats, values: FloatRows) -> None:
+def _misses(ball: Ball, p: Floats, values: FloatRows) -> Iterator[_Miss]:
     accuracy = ball.accuracy if isinstance(ball, DefinedBall) else _BUILT_IN_ACCURACY
     allowed = dual_rounding_of(p.size, 1.0, accuracy)
-    ball.worst_case(p, np.zeros(p.size))  # An error in compiling belongs to no row.
     values = values - values.min(axis=1, keepdims=True)
     members = [p] + [_worst_distribution(ball, p, v) for v in values]
     for v, q in zip(values, members[1:]):
@@ -74,12 +92,10 @@ def _check_row(ball: Ball, p: Floats, values: FloatRows) -> None:
         best = int(means.argmin())
         if q @ v - means[best] > allowed * v.max():
             rival = "p itself" if best == 0 else f"its own q for v={values[best - 1].tolist()}"
-            needed = 1.06 * (q @ v - means[best]) / v.max()  # So that two digits are not below it.
-            raise ValueError(
+            yield _Miss(
+                (q @ v - means[best]) / v.max(),
                 f"{ball} is not the worst case for {_row(p, v)}. It gives q={q.tolist()}, with the "
-                f"mean {q @ v:.15g}, and {rival} has the mean {means[best]:.15g}. Mend the "
-                "function or, if it is only approximate, raise accuracy= to at least "
-                f"{needed:.1e}."
+                f"mean {q @ v:.15g}, and {rival} has the mean {means[best]:.15g}.",
             )
 
 
@@ -87,7 +103,8 @@ def _worst_distribution(ball: Ball, p: Floats, v: Floats) -> Floats:
     try:
         _, q = ball.worst_case(p, v)
     except Exception as error:
-        raise ValueError(f"{ball} fails for {_row(p, v)}: {error}") from error
+        cause = str(error).removesuffix(" See revi.check_ball.")
+        raise ValueError(f"{ball} fails for {_row(p, v)}: {cause}") from error
     return q
 
 

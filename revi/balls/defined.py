@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+
+from numpy.typing import ArrayLike
 
 from revi import checks
 from revi.array_types import Floats
@@ -23,9 +26,26 @@ class DefinedBall(Ball):
 
     function: ClassVar[WorstCase]
     accuracy: ClassVar[float]
+    _pinned_address: int | None = None
+
+    def __init__(self, radius: ArrayLike, *, rectangular: str = "pair") -> None:
+        if rectangular != "pair":
+            raise ValueError(
+                f"rectangular is {rectangular!r}, and a ball from define_ball is for each pair. "
+                "TV, Chi2 and KL can share a budget."
+            )
+        super().__init__(radius)
+
+    def pinned(self) -> Self:
+        other = copy.copy(self)
+        other._pinned_address = self._address()
+        return other
+
+    def _address(self) -> int:
+        return address_of_users(type(self).function, worst_distribution.signature)
 
     def _bind(self, outcomes: Outcomes, radius: Floats) -> BoundBall:
-        address = address_of_users(type(self).function, worst_distribution.signature)
+        address = self._pinned_address or self._address()
         arrays = BallArrays(radius, function=address, accuracy=self.accuracy)
         return BoundBall(outcomes, arrays, DefinedArrays)
 
@@ -38,8 +58,9 @@ class DefinedBall(Ball):
         return [type(self).function, self.accuracy, *super()._key()]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The class was made at run time, so a worker makes it again.
-        return _rebuild, (type(self).function, self.accuracy, self.radius)
+        # The class was made at run time, so a worker makes it again. An address cannot travel.
+        labels = {"_radius_labels": self._radius_labels}
+        return _rebuild, (type(self).function, self.accuracy, self.radius), labels
 
 
 def define_ball(function: WorstCase, *, accuracy: float = 1e-12) -> type[DefinedBall]:
@@ -73,6 +94,8 @@ def define_ball(function: WorstCase, *, accuracy: float = 1e-12) -> type[Defined
         inspect.signature(source).bind("p", "v", "radius")
     except TypeError as error:
         raise TypeError(f"{source.__name__} must take (p, v, radius): {error}.") from None
+    if source.__code__.co_kwonlyargcount:
+        raise TypeError(f"Numba takes no keyword-only arguments. Drop the * in {source.__name__}.")
     if not 0 <= checks.real("accuracy", accuracy) < 1:
         raise ValueError(f"accuracy must be a share from 0 to below 1, not {accuracy!r}.")
     members = {

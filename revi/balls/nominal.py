@@ -34,6 +34,8 @@ def checked_ball(ball: Ball | None) -> Ball:
         raise TypeError(
             f"ball is the class {ball.__name__}. Give it a radius: {ball.__name__}(0.1)."
         )
+    if callable(ball):
+        raise TypeError(f"ball is the function {ball!r}. Pass revi.define_ball(function)(radius).")
     if not isinstance(ball, Ball):
         raise TypeError(f"ball must be None or a ball such as revi.TV(0.1), not {ball!r}.")
-    return ball
+    return ball.pinned()

@@ -82,7 +82,7 @@ class Objective(ABC):
         return checked_policy(mdp, policy)
 
 
-def check_result(tol: float, result: Result) -> None:
+def check_result(tol: float, result: Result, accuracy: float = 0.0) -> None:
     """Raise unless a solve met its tolerance."""
     if not result.has_converged:
         raise ValueError(
@@ -90,14 +90,15 @@ def check_result(tol: float, result: Result) -> None:
             "the discount is too near 1 for double precision, given how slowly the worst case "
             "mixes. Lower the discount, or pass that bound as tol."
         )
-    check_reachable(tol, result.error_bound, max(result.provable, result.error_bound))
+    check_reachable(tol, result.error_bound, max(result.provable, result.error_bound), accuracy)
 
 
-def check_reachable(tol: float, error_bound: float, provable: float) -> None:
+def check_reachable(tol: float, error_bound: float, provable: float, accuracy: float) -> None:
     """Raise if rounding keeps the error bound above a tolerance that the user gave."""
     if 0 < tol < error_bound:
         rounded_up = 1.06 * provable  # So that its two digits are not below it.
+        limit = f"a ball with accuracy={accuracy:g}" if accuracy else "double precision"
         raise ValueError(
-            f"tol={tol:g} is below what double precision can prove on this model. "
+            f"tol={tol:g} is below what {limit} can prove on this model. "
             f"The smallest it can is {rounded_up:.1e}."
         )

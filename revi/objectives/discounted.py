@@ -28,7 +28,7 @@ class Discounted(Objective):
             start=candidate,
             only_sweeps=effort.method == "value_iteration",
         )
-        check_result(effort.tol, found.result)
+        check_result(effort.tol, found.result, bellman.accuracy)
         iterations = n_policies + found.result.rounds
         return Answer.stationary(found.values, found.policy, iterations, found.result.error_bound)
 

@@ -33,7 +33,7 @@ class Horizon(Objective):
         else:
             first = bellman.sweep(final, iterations=self.horizon, policy=policy)
         bound = proof.bound_over_steps(self.horizon, bellman.rounding_of(first), bellman.discount)
-        check_reachable(effort.tol, bound, bound)
+        check_reachable(effort.tol, bound, bound, bellman.accuracy)
         return Answer(first.values, policy, self.horizon, bound, first.previous, first.policy)
 
     def checked_policy(self, mdp: MDP, policy: ArrayLike) -> Policy:

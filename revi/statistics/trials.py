@@ -65,8 +65,9 @@ class Runner:
         self._fixed_point: FixedPoint | None = None  # Where whole trials can be compiled.
         self._best_values = np.empty(0)
         if self._truth and objective.is_one_fixed_point:
-            self._fixed_point = self._truth.bellman().fixed_point(threads=effort.threads)
-            check_result(effort.tol, self._fixed_point.result)
+            bellman = self._truth.bellman()
+            self._fixed_point = bellman.fixed_point(threads=effort.threads)
+            check_result(effort.tol, self._fixed_point.result, bellman.accuracy)
             self._best_values = self._fixed_point.values
         elif self._truth:
             self._best_values = self._truth.solve(effort).values

@@ -18,6 +18,7 @@ from revi.io.files import write_text
 from revi.progress import progress_bar
 from revi.studies.cluster import Cluster
 from revi.studies.fingerprint import fingerprint
+from revi.studies.shipping import Shipped, users_modules
 
 
 class Failure(NamedTuple):
@@ -65,7 +66,10 @@ def run_cells(
         path.parent.mkdir(parents=True, exist_ok=True)
         with contextlib.suppress(FileNotFoundError, ValueError):
             results[index] = json.loads(path.read_bytes())
-    waiting = {index: cell for index, cell in enumerate(cells) if index not in results}
+    modules = users_modules()
+    waiting = {
+        index: Shipped(cell, modules) for index, cell in enumerate(cells) if index not in results
+    }
 
     def keep(outcome: _Outcome) -> None:
         if isinstance(outcome.result, Failure):

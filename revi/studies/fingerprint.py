@@ -13,6 +13,7 @@ import importlib.metadata
 import importlib.util
 import io
 import pickle
+import site
 import sys
 import sysconfig
 import types
@@ -23,7 +24,7 @@ from typing import Any
 from revi.introspection import enclosed, members, names_in, nested_code
 
 _OURS = tuple(Path(__file__).parents[2] / package for package in ("revi", "reproduce", "theory"))
-_INSTALLED = tuple(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib"))
+_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _DECORATED = (property, staticmethod, classmethod, functools.cached_property)
 
 
@@ -106,7 +107,7 @@ class _Describer(pickle.Pickler):
             function.__defaults__,
             function.__kwdefaults__,
             enclosed(function),
-            members(function.__globals__, names_in(function)),
+            _globals_used(function.__globals__, names_in(function)),
             self._imported_by(function.__code__),
         ]
 
@@ -130,6 +131,22 @@ class _Describer(pickle.Pickler):
             source = file.read_bytes()
             sources += [source, self._imported_by(compile(source, file, "exec"))]
         return sources
+
+
+def _globals_used(namespace: dict[str, Any], names: list[str]) -> list[dict[str, Any]]:
+    """Return what has these names, there and in each of the user's modules that they lead to."""
+    namespaces = [namespace]
+    for space in namespaces:  # It grows as they are found.
+        for member in members(space, names).values():
+            if is_users_module(member) and not any(vars(member) is seen for seen in namespaces):
+                namespaces.append(vars(member))
+    return [members(space, names) for space in namespaces]
+
+
+def is_users_module(thing: object) -> bool:
+    """Say whether this is a module that is neither installed nor ours."""
+    file = vars(thing).get("__file__") if isinstance(thing, types.ModuleType) else None
+    return file is not None and _is_users(file)
 
 
 def _is_known_by_name(thing: type | types.FunctionType) -> bool:
@@ -160,4 +177,4 @@ def _users_files(package: str) -> list[Path]:
 
 
 def _is_users(path: str) -> bool:
-    return not any(Path(path).is_relative_to(folder) for folder in _OURS + _INSTALLED)
+    return not any(Path(path).is_relative_to(folder) for folder in (*_OURS, *_INSTALLED))

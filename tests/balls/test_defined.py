@@ -2,12 +2,15 @@
 
 import importlib
 import pickle
+import signal
 import sys
+import threading
 from functools import partial
 
 import numba
 import numpy as np
 import pytest
+import scipy.special
 from support import PAIRWISE, each, make_ball, random_model
 
 import revi
@@ -132,18 +135,29 @@ def has_a_fixed_temperature(p, v, radius):
     return q / q.sum()
 
 
+def never_ends(p, v, radius):
+    low, high = 123456.0, 123457.0
+    while high - low > 1e-12:
+        middle = (low + high) / 2
+        low, high = (middle, high) if middle * middle < 15241578750.19 else (low, middle)
+    return p * (low / high)
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
         (loses_mass, r"p=\[.*v=\[.*sum is not 1"),
         (goes_negative, r"p=\[.*negative"),
         (lambda p, v, radius: p[1:], "not as long as p"),
-        (lambda p, v, radius: p * np.nan, "sum is not 1"),
+        (lambda p, v, radius: p * np.nan, "has a NaN"),
         (lambda p, v, radius: p * v[7], "out of bounds"),
-        (takes_the_highest, "not the worst case"),
+        (takes_the_highest, "not the worst case.*Mend the function"),
+        (lambda p, v, radius: (p * v).sum(), "returns float64"),
+        (lambda p, v, radius: scipy.special.softmax(v), "(?s)no SciPy.*softmax"),
+        (never_ends, "turns of a while loop"),
         (takes_from_one_outcome_only, "its own q for v="),
         (has_a_fixed_temperature, "its own q for v="),
-        (lambda p, v, radius: {"q": p, "size": radius}, "cannot compile"),
+        (lambda p, v, radius: {"q": p, "size": radius}, "must return one array"),
     ],
 )
 def test_the_check_names_what_is_wrong(function, message):
@@ -181,8 +195,58 @@ def test_an_override_that_the_solver_would_ignore_is_refused():
         (lambda: revi.define_ball(lambda p, v: p), r"\(p, v, radius\)"),
         (lambda: revi.define_ball(loses_mass, accuracy=-1), "accuracy"),
         (lambda: revi.solve(random_model(0), OwnCVaR), "Give it a radius"),
+        (lambda: revi.solve(random_model(0), fill_the_lowest), "define_ball"),
+        (lambda: OwnCVaR(0.5, rectangular="state"), "for each pair"),
+        (lambda: revi.define_ball(lambda p, v, radius, *, k=1: p), "keyword-only"),
+        (lambda: revi.solve(random_model(0), OwnCVaR(0.5), tol=1e-13), "accuracy=1e-12"),
     ],
 )
 def test_a_bad_definition_is_refused(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+def test_a_solution_keeps_the_code_that_it_was_solved_with():
+    share = 0.1
+
+    def contaminate(p, v, radius):
+        q = (1 - share) * p
+        q[v.argmin()] += share
+        return q
+
+    ball = revi.define_ball(contaminate)(1.0)
+    learned = revi.learn(random_model(0), ball, n_samples=2000, seed=0)
+    share = 0.5
+    worst = revi.evaluate(learned.worst_case_model(), learned.policy)
+    low, high = learned.interval()
+    assert worst.values == pytest.approx(learned.values, abs=1e-5)
+    assert ((low <= learned.values) & (learned.values <= high)).all()
+    assert revi.solve(learned.model, learned.ball).start_value < learned.start_value - 0.01
+
+
+def test_the_accuracy_that_the_check_names_passes():
+    def roughly(p, v, level):
+        return fill_the_lowest(p, np.round(v / v.max(), 4), level)
+
+    with pytest.raises(ValueError, match="raise accuracy= to") as refusal:
+        revi.check_ball(revi.define_ball(roughly)(0.3))
+    named = float(str(refusal.value).split()[-1].rstrip("."))
+    assert revi.check_ball(revi.define_ball(roughly, accuracy=named)(0.3)) is None
+
+
+def test_ctrl_c_stops_a_users_loop():
+    def slow(p, v, turns):
+        while turns > 0:
+            turns -= 1
+            p = np.sort(np.repeat(p, 500))[::500].copy()
+        return p
+
+    Slow = revi.define_ball(slow)
+    Slow(1).worst_case([0.5, 0.5], [0, 1])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            Slow(9e6).worst_case([0.5, 0.5], [0, 1])
+    finally:
+        signal.signal(signal.SIGINT, previous)

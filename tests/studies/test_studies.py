@@ -257,3 +257,18 @@ def test_a_changed_global_of_an_imported_learner_is_other_code(tmp_path, monkeyp
     assert studies.run_cells([module.cell], cache=tmp_path) == [1]
     module.RATE = 2
     assert studies.run_cells([module.cell], cache=tmp_path) == [2]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_setting_changed_in_another_module_reaches_workers_and_the_cache(
+    n_jobs, tmp_path, monkeypatch
+):
+    (tmp_path / f"settings{n_jobs}.py").write_text("RATE = 1\n")
+    (tmp_path / f"work{n_jobs}.py").write_text(
+        f"import settings{n_jobs} as settings\ndef cell():\n    return settings.RATE\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    work = importlib.import_module(f"work{n_jobs}")
+    for rate in (1, 2):
+        work.settings.RATE = rate
+        assert studies.run_cells([work.cell], cache=tmp_path, n_jobs=n_jobs) == [rate]

@@ -109,7 +109,7 @@ _read = _atomic(lambda builder, at, _: builder.load_atomic(at, "acquire", 8))
 
 
 @intrinsic
-def _run_signal_handlers(context: Any) -> Any:
+def run_signal_handlers(context: Any) -> Any:
     """Let Python handle pending signals, and pass on what a handler raises."""
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
@@ -143,7 +143,7 @@ def heed_interrupt(meter: Ints, work: int) -> None:
     meter[_WORK] += work
     if meter[_WORK] > meter[_NEXT_CHECK]:
         meter[_NEXT_CHECK] = meter[_WORK] + tuning.WORK_BETWEEN_CHECKS
-        _run_signal_handlers()
+        run_signal_handlers()
         if is_cancelled(meter):
             raise InterruptedError
 

@@ -18,8 +18,11 @@ import numpy as np
 from revi.array_types import Floats
 from revi.introspection import enclosed, members, names_in
 from revi.kernels.runtime.entries import address_of, compile_for
+from revi.kernels.runtime.loops import WatchedCompiler
 
 _KNOWN_TO_NUMBA = ("numpy", "numba", "math", "cmath", "operator", "random", "heapq", "builtins")
+_NOT_THE_USERS = (*_KNOWN_TO_NUMBA, "scipy")  # Numba then names the call that it lacks.
+_OPTIONS = {"error_model": "numpy", "boundscheck": True, "pipeline_class": WatchedCompiler}
 _COMPILED: dict[Any, Any] = {}
 
 
@@ -45,9 +48,14 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
     try:
         compile_for(write, signature)
     except (numba.core.errors.NumbaError, numba.core.errors.UnsupportedBytecodeError) as error:
+        if compiled.nopython_signatures:  # It is what the function returns that is wrong.
+            result = compiled.nopython_signatures[0].return_type
+            raise ValueError(
+                f"{function.__name__} returns {result}. It must return one array, q, like p."
+            ) from None
         raise ValueError(
-            f"Numba cannot compile {function.__name__}. It must return one array, q, and keep to "
-            f"the NumPy that Numba supports.\n{error}"
+            f"Numba cannot compile {function.__name__}. It must keep to the NumPy that Numba "
+            f"supports, with no SciPy.\n{error}"
         ) from None
     return write
 
@@ -61,7 +69,7 @@ def _users_function(thing: Any) -> types.FunctionType | None:
 
 
 def _is_known(module_name: str | None) -> bool:
-    return (module_name or "").partition(".")[0] in _KNOWN_TO_NUMBA
+    return (module_name or "").partition(".")[0] in _NOT_THE_USERS
 
 
 def _describe(thing: Any, seen: set[Any], names: list[str] | None = None) -> Iterator[Any]:
@@ -99,7 +107,7 @@ def _jitted(thing: Any, done: dict[Any, Any], names: list[str] | None = None) ->
             copy = types.FunctionType(
                 function.__code__, namespace, function.__name__, function.__defaults__, cells
             )
-            done[function] = numba.njit(error_model="numpy", boundscheck=True)(copy)
+            done[function] = numba.njit(copy, **_OPTIONS)
             for name, member in members(function.__globals__, names).items():
                 namespace[name] = _jitted(member, done, names)
             for cell, original in zip(cells, enclosed(function)):

@@ -20,6 +20,7 @@ from revi.kernels.backup.fixed_point import Advice, propose_step
 from revi.kernels.runtime.compiling import implements, inlined
 from revi.kernels.search.newton import Newton
 from revi.objectives.base import Answer
+from revi.problem import Problem, objective_of
 
 JUNK = (np.nan, np.inf, -np.inf, 1e299, -1e15, 1e6, -30.0, 3.0, 0.1, -0.01, 1e-9, 0.0)
 
@@ -66,9 +67,7 @@ def as_found(mdp, ball):
     """Return a solve's result, converged or not."""
     found = bellman_operator.Bellman(mdp.outcomes, checked_ball(ball)).fixed_point(tol=1e-9)
     answer = Answer.stationary(found.values, found.policy, 0, found.result.error_bound)
-    return revi.Solution(
-        revi.api.Problem(mdp, checked_ball(ball), revi.api.objective_of(0)), answer
-    )
+    return revi.Solution(Problem(mdp, checked_ball(ball), objective_of(mdp.discount)), answer)
 
 
 def assert_within_bound(kind, P, R, terminal, found):

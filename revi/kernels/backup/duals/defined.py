@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from revi.array_types import FloatRows, Floats
 from revi.kernels.backup.balls import BallArrays, Worst, dual, write_worst_case
 from revi.kernels.backup.rounding import DUAL_ACCURACY, TINY_SPAN
@@ -51,8 +53,13 @@ def _dual(
         mean += load(q, j) * (load(row.v, j) - row.lowest)
         smallest = minimum(smallest, load(q, j))
     mass = total(masses)
-    if not abs(mass - 1.0) <= SUM_TOLERANCE + ball.accuracy:
-        raise ValueError("The ball's q is no distribution: its sum is not 1. See revi.check_ball.")
+    if math.isnan(mass):
+        raise ValueError("The ball's q is no distribution: it has a NaN. See revi.check_ball.")
+    if abs(mass - 1.0) > SUM_TOLERANCE + ball.accuracy:
+        raise ValueError(
+            "The ball's q is no distribution: its sum is not 1, to within 1e-9 and the ball's "
+            "accuracy. Return q / q.sum() in float64, if that is rounding. See revi.check_ball."
+        )
     if least(smallest) < -(DUAL_ACCURACY + ball.accuracy):
         raise ValueError("The ball's q is no distribution: it is negative. See revi.check_ball.")
     return Worst(row.lowest + total(mean) / mass, 0.0, hint, mass)

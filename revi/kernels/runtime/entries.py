@@ -114,7 +114,7 @@ def by_address(target: Entry[Arguments, Result]) -> Callable[Concatenate[int, Ar
 def compile_for(dispatcher: Any, signature: Any) -> None:
     """Compile a Numba function for this signature, and no other."""
     was_collecting = gc.isenabled()
-    gc.disable()  # The compiler makes millions of objects, and scanning them slows it by a sixth.
+    gc.disable()  # The compiler makes millions of objects, and scanning them slows it by a tenth.
     try:
         with interrupts.between_passes():
             dispatcher.compile(signature)

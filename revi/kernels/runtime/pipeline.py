@@ -4,7 +4,8 @@
   point gets any, and it is optimised once.
 - Kernels use a small part of Python, so the passes for the rest are left out.
 - Numba compiles `min`, `max` and `int` once for each type. Here they are instructions.
-- An index is never negative, so no code is spent on counting from an array's end.
+- An index is never negative, so no code is spent on counting from an array's end, and an item of
+  a vector is one load or store.
 - Loops over a row are short. Unrolling them would slow both the compiler and the kernel.
 """
 
@@ -77,10 +78,38 @@ class _Lower(lowering.Lower):
         self.function.attributes.add("optsize")
 
     def lower_getitem(self, result: Any, expression: Any, array: Any, at: Any, call: Any) -> Any:
-        return super().lower_getitem(result, expression, array, at, _unsigned_index(call))
+        if not self._is_one_number(call):
+            return super().lower_getitem(result, expression, array, at, _unsigned_index(call))
+        kind = call.args[0].dtype
+        item = self.context.unpack_value(self.builder, kind, self._pointer(array, at))
+        return self.context.cast(self.builder, item, kind, result)
 
     def lower_setitem(self, array: Any, at: Any, value: Any, call: Any) -> Any:
-        return super().lower_setitem(array, at, value, _unsigned_index(call))
+        if not self._is_one_number(call):
+            return super().lower_setitem(array, at, value, _unsigned_index(call))
+        kind = call.args[0].dtype
+        item = self._load_as(value, kind)
+        return self.context.pack_value(self.builder, kind, item, self._pointer(array, at))
+
+    def _is_one_number(self, call: Any) -> bool:
+        """Say whether this is an unchecked access to one number of a contiguous vector."""
+        array, index = call.args[:2]
+        return (
+            isinstance(array, types.Array)
+            and (array.ndim, array.layout) == (1, "C")
+            and isinstance(array.dtype, types.Number)
+            and isinstance(index, types.Integer)
+            and not self.context.enable_boundscheck
+        )
+
+    def _pointer(self, array: Any, at: Any) -> Any:
+        model = self.context.data_model_manager[self.typeof(array.name)]
+        data = model.get(self.builder, self.loadvar(array.name), "data")
+        return self.builder.gep(data, [self._load_as(at, types.uint64)])
+
+    def _load_as(self, variable: Any, kind: Any) -> Any:
+        value = self.loadvar(variable.name)
+        return self.context.cast(self.builder, value, self.typeof(variable.name), kind)
 
 
 def _unsigned_index(call: Any) -> Any:

@@ -24,7 +24,8 @@ from typing import Any
 from revi.introspection import enclosed, members, names_in, nested_code
 
 _OURS = tuple(Path(__file__).parents[2] / package for package in ("revi", "reproduce", "theory"))
-_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_INSTALLED = tuple(map(Path, _LIBRARIES))
 _DECORATED = (property, staticmethod, classmethod, functools.cached_property)
 
 
@@ -177,4 +178,4 @@ def _users_files(package: str) -> list[Path]:
 
 
 def _is_users(path: str) -> bool:
-    return not any(Path(path).is_relative_to(folder) for folder in (*_OURS, *_INSTALLED))
+    return not any(Path(path).is_relative_to(folder) for folder in _OURS + _INSTALLED)

@@ -16,7 +16,7 @@ from revi.kernels.backup.bands import Bands
 from revi.kernels.backup.blocks import Backup, Crew
 from revi.kernels.backup.chain import Chain
 from revi.kernels.backup.proof import Goal
-from revi.kernels.backup.rounding import Allowance
+from revi.kernels.backup.rounding import Allowance, dual_rounding_of
 from revi.kernels.backup.rows import Scratch, padded_values
 from revi.kernels.backup.solver_state import SolverState
 from revi.kernels.backup.sweeps import Iterates
@@ -60,12 +60,19 @@ class BoundBall:
     def allowance(self) -> Allowance:
         """The rounding of this model's backups."""
         outcomes = self.outcomes
-        if not self.moves_mass:
-            varies = outcomes.table.rewards_vary
-            return Allowance.of(outcomes.largest_reward, outcomes.least_reward, varies, 0.0)
-        given = outcomes.given
-        own_part = (np.abs(given.arrival) + np.abs(given.rule.entering)).max()
-        return Allowance.of(given.largest_reward, outcomes.least_reward, True, own_part)
+        varies = outcomes.table.rewards_vary
+        if self.moves_mass:
+            given = outcomes.given
+            own_part = (np.abs(given.arrival) + np.abs(given.rule.entering)).max()
+            allowance = Allowance.of(given.largest_reward, outcomes.least_reward, True, own_part)
+            is_by_pair = given.rule.covers_given and not given.rule.by_entering.any()
+            varies = varies or own_part > 0 or not is_by_pair
+        else:
+            allowance = Allowance.of(outcomes.largest_reward, outcomes.least_reward, varies, 0.0)
+        return allowance._replace(
+            reward_span=2 * allowance.largest_reward if varies else 0.0,
+            worst_dual=dual_rounding_of(outcomes.widest, 1.0, self.arrays.accuracy),
+        )
 
     def goal(self, tol: float, is_anchored: bool = False) -> Goal:
         """Return when a solve should stop. A model whose episodes end is always anchored."""

@@ -81,7 +81,9 @@ class Row:
         """Yield the mass, the other mass, the mean, the variance and the top of each prefix."""
         for size in range(1, len(self.v) + 1):
             p, above = self.p[:size], [x - self.v[0] for x in self.v[:size]]
-            mean = dot(p, above) / sum(p)
+            # From the likeliest, so that a rare outcome's variance is not lost in the rounding.
+            centre = above[max(range(size), key=p.__getitem__)]
+            mean = centre + dot(p, [x - centre for x in above]) / sum(p)
             variance = dot(p, [(x - mean) ** 2 for x in above]) / sum(p)
             yield sum(p), sum(self.p[size:]), mean, variance, above[-1]
 

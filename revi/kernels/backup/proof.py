@@ -72,7 +72,9 @@ def prove(
     largest = max(abs(least + shift), abs(greatest + shift))
     # The shift takes five operations, and adding it a sixth. Then Q takes one more backup.
     final_sizes = (3 + allowance.epsilons) * (largest + abs(shift)) + allowance.largest_reward
-    unavoidable = effective_horizon * rounding + in_rows + EPSILON * final_sizes
+    # That backup also reads the rows that this one ruled out, whose rounding may be larger.
+    in_any_row = allowance.fixed + allowance.worst_dual * (2 * largest + allowance.reward_span)
+    unavoidable = effective_horizon * rounding + in_any_row + EPSILON * final_sizes
     error_bound = tail_weight * max(high - middle, middle - low) + unavoidable
 
     # The rest only decides when to stop.

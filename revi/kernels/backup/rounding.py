@@ -46,6 +46,8 @@ class Allowance(NamedTuple):
     fixed: float  # What does not grow with M.
     largest_reward: float
     least_reward: float  # In size, of those that are not 0.
+    reward_span: float = 0.0  # No row's rewards are further apart.
+    worst_dual: float = 0.0  # The rounding of the widest row's dual, for a span of 1.
 
     @classmethod
     def of(

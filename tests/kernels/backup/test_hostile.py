@@ -81,3 +81,13 @@ def test_a_solve_that_makes_no_progress_names_the_cause(kind):
     mdp = revi.MDP.from_arrays(P, R, discount=1 - 1e-15)
     with pytest.raises(ValueError, match="stopped making progress.*too near 1"):
         revi.solve(mdp, make_ball(kind, 2), tol=1e-6)
+
+
+@each(["kl"])
+def test_the_bound_covers_the_rounding_of_a_row_that_was_ruled_out(kind):
+    assert hostile.fault(14386) == ""
+
+
+@each(["chi2"])
+def test_the_reference_keeps_the_variance_of_a_very_rare_outcome(kind):
+    assert hostile.fault(14493) == ""

@@ -156,3 +156,8 @@ def seed_sequence(seed: Seed) -> np.random.SeedSequence:
 def child_seed(root: np.random.SeedSequence, *key: int) -> np.random.SeedSequence:
     """Return the stream of `root` that has this key, whichever others were made before it."""
     return np.random.SeedSequence(root.entropy, spawn_key=(*root.spawn_key, *key))
+
+
+def rounded_up(number: float) -> str:
+    """Return two digits that are not below `number`, for a message that names a setting to use."""
+    return f"{1.06 * number:.1e}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from revi import checks
 from revi.array_types import FloatRows, Floats
 from revi.balls.base import Ball
 from revi.balls.defined import DefinedBall
@@ -53,8 +54,8 @@ def check_ball(ball: Ball) -> None:
         return
     largest = max(miss.share for miss in misses)
     if largest <= _APPROXIMATE:
-        rounded_up = 1.06 * largest  # So that its two digits are not below it.
-        remedy = f"If the function is only approximate, raise accuracy= to {rounded_up:.1e}."
+        needed = checks.rounded_up(largest)
+        remedy = f"If the function is only approximate, raise accuracy= to {needed}."
     else:
         remedy = "Mend the function: it must minimise q @ v, over a set that does not depend on v."
     plainest = next(miss for miss in misses if miss.share >= 0.1 * largest)  # Narrow rows go first.

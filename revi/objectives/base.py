@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from revi import checks
 from revi.array_types import Floats, Policy
 from revi.bellman_operator import Bellman, Sweeps
 from revi.kernels.backup.fixed_point import Result
@@ -96,9 +97,8 @@ def check_result(tol: float, result: Result, accuracy: float = 0.0) -> None:
 def check_reachable(tol: float, error_bound: float, provable: float, accuracy: float) -> None:
     """Raise if rounding keeps the error bound above a tolerance that the user gave."""
     if 0 < tol < error_bound:
-        rounded_up = 1.06 * provable  # So that its two digits are not below it.
         limit = f"a ball with accuracy={accuracy:g}" if accuracy else "double precision"
         raise ValueError(
             f"tol={tol:g} is below what {limit} can prove on this model. "
-            f"The smallest it can is {rounded_up:.1e}."
+            f"The smallest it can is {checks.rounded_up(provable)}."
         )

@@ -7,6 +7,7 @@ from typing import Any
 from numba import types
 from numba.core import analysis, cgutils, compiler, compiler_machinery, lowering, typed_passes
 
+from revi.kernels.runtime.pipeline import numbas_passes
 from revi.kernels.runtime.team import run_signal_handlers
 
 _TURNS_BETWEEN_CHECKS = 4096
@@ -56,10 +57,4 @@ class WatchedCompiler(compiler.CompilerBase):
     """Numba's own compiler, but for that."""
 
     def define_pipelines(self) -> list[Any]:
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(self.state)
-        manager.passes = [
-            (_Lowering if step is typed_passes.NativeLowering else step, description)
-            for step, description in manager.passes
-        ]
-        manager.finalize()
-        return [manager]
+        return [numbas_passes(self.state, {typed_passes.NativeLowering: _Lowering})]

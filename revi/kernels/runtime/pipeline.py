@@ -155,6 +155,18 @@ class _LinkOnlyLibrary(_EntryLibrary):
         self._finalized = True
 
 
+def numbas_passes(state: Any, replaced: dict[type, type], left_out: tuple[type, ...] = ()) -> Any:
+    """Return Numba's own pipeline, with some passes replaced or left out."""
+    manager = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
+    manager.passes = [
+        (replaced.get(step, step), description)
+        for step, description in manager.passes
+        if step not in left_out
+    ]
+    manager.finalize()
+    return manager
+
+
 class EntryCompiler(compiler.CompilerBase):
     """Compiles a function, with all that it calls, to machine code."""
 
@@ -164,15 +176,11 @@ class EntryCompiler(compiler.CompilerBase):
         state = self.state
         state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
         state.library.enable_object_caching()
-        manager = compiler.DefaultPassBuilder.define_nopython_pipeline(state)
-        replaced = {typed.NativeLowering: _Lowering, untyped.FixupArgs: _UseInstructions}
-        manager.passes = [
-            (replaced.get(step, step), description)
-            for step, description in manager.passes
-            if step not in _LEFT_OUT
-        ]
-        manager.finalize()
-        return [manager]
+        replaced: dict[type, type] = {
+            typed.NativeLowering: _Lowering,
+            untyped.FixupArgs: _UseInstructions,
+        }
+        return [numbas_passes(state, replaced, _LEFT_OUT)]
 
 
 class KernelCompiler(EntryCompiler):
